@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDERS := hub corpus pretrain cli configs
+
+.PHONY: quickstart test lint
+
+quickstart: .venv/installed
+	$(BIN)/tsfoundry run quickstart --out runs/quickstart
+
+test: .venv/installed
+	$(BIN)/pytest -q
+
+lint: .venv/installed build/typing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p tsfoundry
+	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Type checkers cannot follow setuptools' package-dir mapping, so they get the package as links.
+build/typing:
+	mkdir -p $@/tsfoundry
+	for folder in $(FOLDERS); do ln -s ../../../$$folder $@/tsfoundry/$$folder; done

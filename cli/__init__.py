@@ -1,0 +1,20 @@
+"""The `tsfoundry` command. It parses, calls and prints; each command imports what it needs when it runs."""
+
+import typer
+
+from tsfoundry.hub.errors import one_line_errors
+
+from . import fit
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(fit.fit)
+
+
+@app.callback()
+def describe() -> None:
+    """Turn a few real time series into a pretraining corpus, pretrain a forecaster on it, and score it."""
+
+
+def main() -> None:
+    with one_line_errors():
+        app()

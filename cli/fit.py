@@ -1,0 +1,2 @@
+def fit() -> None:
+    """Fit a generator to real series."""

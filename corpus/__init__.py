@@ -1,0 +1,5 @@
+"""Reading series, generating more of them, and packing them into corpora."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

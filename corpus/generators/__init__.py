@@ -1,0 +1,1 @@
+"""The generators: one file or folder each, listed in `registry`."""

@@ -1,0 +1,42 @@
+"""Generators by name, and one loader for them all."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from tsfoundry.hub.config import read_config
+from tsfoundry.hub.download import model_folder
+from tsfoundry.hub.errors import InputError, unknown_name
+
+from .base import FittedGenerator, Generator
+
+# Each class is imported when it is asked for. Its config's `model_type` is "tsfoundry_" and its name here.
+GENERATORS: dict[str, str | type[Generator]] = {
+    "regen": "tsfoundry.corpus.generators.regen.model:ReGeN",
+}
+
+
+def register_generator(generator: type[Generator]) -> type[Generator]:
+    """A class decorator that makes a generator known to recipes and to `AutoGenerator`."""
+    GENERATORS[generator.config_class.model_type.removeprefix("tsfoundry_")] = generator
+    return generator
+
+
+def generator_class(name: str) -> type[Generator]:
+    if name not in GENERATORS:
+        raise unknown_name("generator", name, GENERATORS)
+    entry = GENERATORS[name]
+    return resolve_name(entry) if isinstance(entry, str) else entry
+
+
+class AutoGenerator:
+    @staticmethod
+    def from_pretrained(name: str | Path, **options: Any) -> Generator:
+        """Load any generator from a folder or a Hub id. A prior's name gives that prior's defaults."""
+        if name in GENERATORS and not issubclass(prior := generator_class(str(name)), FittedGenerator):
+            return prior()
+        folder = model_folder(name, **options)
+        kind = str(read_config(folder / "config.json").get("model_type")).removeprefix("tsfoundry_")
+        if kind not in GENERATORS:
+            raise InputError(f"{name} holds a {kind!r} model, which is not one of: {', '.join(GENERATORS)}.")
+        return generator_class(kind).from_pretrained(folder)

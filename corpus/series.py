@@ -1,0 +1,93 @@
+"""The three nouns: a `Series`, a `Panel` of real ones, and a `Batch` of generated ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import overload
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .frequency import PLACEHOLDER_START, timestamps
+
+
+def default_variate_names(count: int) -> tuple[str, ...]:
+    return ("target",) if count == 1 else tuple(f"target_{index}" for index in range(count))
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`target` is float32 (variate, time), in original units, NaN where missing.
+
+    Where `dated` is false, `start` is a placeholder that says nothing of the data.
+    """
+
+    item_id: str
+    start: pd.Period
+    target: NDArray[np.float32]
+    variate_names: tuple[str, ...]
+    dated: bool = True
+
+    @property
+    def freq(self) -> str:
+        return str(self.start.freqstr)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel(Sequence[Series]):
+    """Series read from one source. `name` is never a path. `left_out` counts what was dropped, by reason."""
+
+    name: str
+    series: Sequence[Series] = field(repr=False)
+    left_out: Mapping[str, int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @overload
+    def __getitem__(self, index: int) -> Series: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Series]: ...
+    def __getitem__(self, index: int | slice) -> Series | Sequence[Series]:
+        return self.series[index]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch(Sequence[Series]):
+    """`target` is float32 (series, variate, time), in original units. `start` has one period for each series."""
+
+    target: NDArray[np.float32]
+    start: pd.PeriodIndex
+    variate_names: tuple[str, ...]
+    dated: bool = True
+
+    @classmethod
+    def undated(cls, target: NDArray[np.float32]) -> "Batch":
+        start = pd.PeriodIndex.from_ordinals(np.full(len(target), PLACEHOLDER_START.ordinal), freq="h")
+        return cls(target, start, default_variate_names(target.shape[1]), dated=False)
+
+    @property
+    def freq(self) -> str:
+        return str(self.start.freqstr)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @overload
+    def __getitem__(self, index: int) -> Series: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Series]: ...
+    def __getitem__(self, index: int | slice) -> Series | Sequence[Series]:
+        row = range(len(self))[index]
+        if isinstance(row, range):
+            return [self[each] for each in row]
+        return Series(str(row), self.start[row], self.target[row], self.variate_names, self.dated)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A long table: `item_id`, `timestamp`, and a column for each variate."""
+        count, variates, length = self.target.shape
+        ordinals = self.start.asi8[:, None] + self.start.freq.n * np.arange(length)
+        times = timestamps(pd.PeriodIndex.from_ordinals(ordinals.ravel(), freq=self.freq))
+        keys = pd.DataFrame({"item_id": np.arange(count).astype(str).astype(object).repeat(length), "timestamp": times})
+        values = pd.DataFrame(self.target.transpose(0, 2, 1).reshape(-1, variates), columns=self.variate_names)
+        return pd.concat([keys, values], axis=1)

@@ -1,0 +1,5 @@
+"""Strict saving and loading, cards, provenance and pushing. It knows nothing of generators or forecasters."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

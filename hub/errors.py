@@ -1,0 +1,37 @@
+"""The one error that users can mend, and helpers that word it."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """Something wrong with what the user gave. The message is one line: where, what, and how to mend it."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+    return InputError(f"Unknown {kind} {name!r}. Known: {', '.join(sorted(known))}.")
+
+
+def require_positive(**counts: float) -> None:
+    for name, count in counts.items():
+        if not count > 0:
+            raise InputError(f"{name} must be positive, not {count}.")
+
+
+def require_extra(module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(f"This needs the {extra!r} extra. In a checkout of tsfoundry, run: pip install '.[{extra}]'")
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Run a program: its notes go to stderr, and a fault that the user can mend ends it with one line."""
+    log = logging.getLogger("tsfoundry")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise SystemExit(f"error: {' '.join(str(error).splitlines())}") from None

@@ -1,0 +1,41 @@
+"""Settings that reject unknown keys and wrong types, from keywords or YAML."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pydantic
+import yaml
+
+from .errors import InputError, unknown_name
+
+T = TypeVar("T")
+
+
+class Settings(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def validate(kind: type[T], value: object, where: str) -> T:
+    """`value` as a `kind`, or a one-line error that begins with `where`."""
+    try:
+        return pydantic.TypeAdapter(kind).validate_python(value)
+    except pydantic.ValidationError as error:
+        faults = (": ".join(filter(None, [".".join(map(str, f["loc"])), f["msg"]])) for f in error.errors())
+        raise InputError(f"{where}: {'; '.join(faults)}.") from None
+
+
+def presets(folder: str) -> dict[str, Path]:
+    """The YAML files in `configs/<folder>`, by name."""
+    return {path.stem: path for path in sorted(Path(str(files("tsfoundry.configs")), folder).glob("*.yaml"))}
+
+
+def read_preset(folder: str, name_or_path: str | Path) -> Any:
+    """The content of a preset in `configs/<folder>`, or of a YAML file."""
+    path = presets(folder).get(str(name_or_path), Path(name_or_path))
+    if not path.is_file():
+        raise unknown_name("preset or YAML file", str(name_or_path), presets(folder))
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
