@@ -40,6 +40,11 @@ def parse_freq(freq: str) -> str:
         raise InputError(f"Unknown frequency {freq!r}. Use one like 15min, h, D, B, W, M, Q or Y.") from None
 
 
+def placeholder_start(freq: str | None = None) -> pd.Period:
+    """The start of undated data, at `freq` where the user knows that much."""
+    return PLACEHOLDER_START.asfreq(parse_freq(freq), how="start") if freq else PLACEHOLDER_START
+
+
 def timestamps(periods: pd.PeriodIndex) -> NDArray[np.datetime64]:
     """When each period begins, as datetime64[s], which unlike `to_timestamp` reaches past the year 2262."""
     return np.asarray(periods.asfreq("s", how="start").asi8, dtype="datetime64[s]")

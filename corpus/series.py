@@ -1,6 +1,6 @@
 """The three nouns: a `Series`, a `Panel` of real ones, and a `Batch` of generated ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import overload
 
@@ -13,6 +13,15 @@ from .frequency import PLACEHOLDER_START, timestamps
 
 def default_variate_names(count: int) -> tuple[str, ...]:
     return ("target",) if count == 1 else tuple(f"target_{index}" for index in range(count))
+
+
+def _second(period: pd.Period) -> int:
+    return int(period.asfreq("s", how="start").ordinal)
+
+
+def _spread(counts: Iterable[int], noun: str) -> str:
+    least, most = min(counts := list(counts)), max(counts)
+    return f"{least:,} to {most:,} {noun}s" if least < most else f"{most:,} {noun}{'s' * (most != 1)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +59,24 @@ class Panel(Sequence[Series]):
     def __getitem__(self, index: slice) -> Sequence[Series]: ...
     def __getitem__(self, index: int | slice) -> Series | Sequence[Series]:
         return self.series[index]
+
+    def summary(self) -> str:
+        """One line: series, variates, frequency, span, and what is missing or was left out."""
+        shapes = [series.target.shape for series in self]
+        parts = [f"{len(self):,} series"]
+        if shapes:
+            parts += [_spread((shape[0] for shape in shapes), "variate"), _spread((s[1] for s in shapes), "step")]
+        if dated := [series for series in self if series.dated]:
+            first = min((series.start for series in dated), key=_second)
+            last = max((series.start + (series.target.shape[1] - 1) for series in dated), key=_second)
+            parts += [f"frequency {' and '.join(sorted({series.freq for series in dated}))}", f"{first} to {last}"]
+        else:
+            parts.append("no dates")
+        if missing := sum(int(np.isnan(series.target).sum()) for series in self):
+            share = missing / sum(series.target.size for series in self)
+            parts.append(f"{_spread([missing], 'value')} missing ({share:.1%})")
+        left_out = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items() if count)
+        return f"{self.name}: {', '.join(parts)}" + (f"; left out {left_out}" if left_out else "")
 
 
 @dataclass(frozen=True, eq=False)
