@@ -6,3 +6,4 @@ from .reading import read_series as read_series
 from .series import Batch as Batch
 from .series import Panel as Panel
 from .series import Series as Series
+from .generators.regen.model import ReGeN as ReGeN

@@ -28,6 +28,12 @@ def random_generator(seed: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(seed))
 
 
+def check_temperature(*temperatures: float) -> None:
+    for temperature in temperatures:
+        if not 0 <= temperature < math.inf:
+            raise InputError(f"temperature must be 0 or more, not {temperature}.")
+
+
 class Generator(HubModel):
     """A subclass sets `config_class` and writes `draw`. The first line of its docstring goes on the card."""
 
@@ -41,12 +47,14 @@ class Generator(HubModel):
 
     def sample(self, num_series: int = 1, length: int = 1024, *, seed: int = 0, temperature: float = 1.0) -> Batch:
         """Draw new series. A temperature of 1 matches the reference or the prior; a higher one is wider."""
+        check_temperature(temperature)
+        return self.draw(num_series, length, self.checked_rng(num_series, length, seed), temperature)
+
+    def checked_rng(self, num_series: int, length: int, seed: int) -> np.random.Generator:
         require_positive(num_series=num_series, length=length)
-        if not 0 <= temperature < math.inf:
-            raise InputError(f"temperature must be 0 or more, not {temperature}.")
         if (values := num_series * self.num_variates * length) > MAX_SAMPLE_VALUES:
             raise InputError(f"{values:,} values are too many for one sample ({MAX_SAMPLE_VALUES:,}). Build a corpus.")
-        return self.draw(num_series, length, random_generator(seed), temperature)
+        return random_generator(seed)
 
     def facts(self) -> dict[str, object]:
         """The rows of the card's table."""

@@ -1,0 +1,234 @@
+"""ReGeN: the stages in order, for fitting and for sampling."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.progress import log
+
+from ...series import Batch, Panel
+from ..base import FittedGenerator, check_temperature
+from .arrays import Arrays, Floats, Ints, mean
+from .backbone import Backbone, Layer, slowest_residual
+from .config import ReGeNConfig
+from .coupling import Coupling, plan_memory
+from .history import History
+from .marginals import Marginals
+from .parts import Parts
+from .periods import find_seasons
+from .residuals import SHOCKS, ResidualModel
+from .rollout import Graph, roll_out
+
+MAX_SERIES = 1024
+MAX_VARIATES = 2048
+MAX_VALUES = 4_000_000
+LANES = 128  # variates rolled out together; their state stays in the first-level cache
+SETTLING_STEPS = 16
+PILOT_VALUES = 2_000_000
+
+
+class ReGeN(FittedGenerator):
+    """Reference-guided series: a periodic backbone, deep-kernel GP residuals and lagged causal coupling."""
+
+    config_class = ReGeNConfig
+    config: ReGeNConfig
+
+    def __init__(self, config: ReGeNConfig | None = None, **settings: Any) -> None:
+        super().__init__(config, **settings)
+        self.marginals = Marginals(self.config)
+        self.backbone = Backbone(self.config)
+        self.coupling = Coupling(self.config)
+        self.residuals = ResidualModel(self.config)
+        # The mean and spread of rolled-out residuals, which are taken out so that both match the reference's.
+        self.pilot = Arrays(**{name: np.zeros(self.num_variates, np.float32) for name in ("mean", "gain")})
+
+    @property
+    def parts(self) -> Parts:
+        """What the fit found: periods, templates, variance explained and the causal graph."""
+        return Parts(self.config, self.marginals, self.backbone, self.coupling)
+
+    @classmethod
+    def learn(cls, reference: Panel, rng: np.random.Generator, **settings: Any) -> Self:
+        config, reference = ReGeNConfig(**settings), _within_budget(reference, rng)
+        first, step = reference[0], reference[0].start.freq
+        config.freq, config.dated, config.left_out = first.freq, first.dated, dict(reference.left_out)
+        config.num_series, config.variate_names = len(reference), list(first.variate_names)
+
+        # Within days, a steady rise is more often half a year's swing than a trend, so it takes more evidence.
+        trend_evidence = 2.5 if first.dated and step.name[0] in "BDWMQY" else 5.0
+        marginals = Marginals(config)
+        values = [marginals.standardise(index, each.target, trend_evidence) for index, each in enumerate(reference)]
+        times = [each.start.ordinal // step.n * each.dated + np.arange(each.target.shape[1]) for each in reference]
+        threshold = None if "filter" in config.without else config.min_variance_explained
+        given = [] if "template" in config.without else config.periods
+        seasons = find_seasons(values, times, first.freq if first.dated else None, threshold, given)
+        config.periods = [season.period for season in seasons]
+        config.filters, config.taps = plan_memory(config.periods, max(map(len, times)))
+
+        model = cls(config)
+        model.marginals = marginals
+        model.backbone.start[:] = [each.start.ordinal for each in reference]
+        layers, residuals = model.backbone.fit(values, times, seasons, config)
+        model._fit_residuals(History.of(layers, residuals), rng)
+        model._calibrate(values, layers, rng)
+        model._fill_absent(reference)
+        return model
+
+    def sample(
+        self,
+        num_series: int = 1,
+        length: int = 1024,
+        *,
+        seed: int = 0,
+        temperature: float = 1.0,
+        template_temperature: float | None = None,
+        residual_temperature: float | None = None,
+    ) -> Batch:
+        """Draw new series. The draws of level and amplitude, and the residuals, can each have their own temperature."""
+        both = [temperature if each is None else each for each in (template_temperature, residual_temperature)]
+        check_temperature(*both)
+        return self._draw(num_series, length, self.checked_rng(num_series, length, seed), *both)
+
+    def draw(self, num_series: int, length: int, rng: np.random.Generator, temperature: float) -> Batch:
+        return self._draw(num_series, length, rng, temperature, temperature)
+
+    def facts(self) -> dict[str, object]:
+        return self.parts.facts()
+
+    def _draw(self, count: int, length: int, rng: np.random.Generator, template: float, residual: float) -> Batch:
+        if not self.config.taps:
+            raise InputError("This ReGeN has not been fitted. Make one with ReGeN.fit(reference).")
+        series = rng.permutation(max(count, self.config.num_series))[:count] % self.config.num_series
+        # Rows start whole cycles apart where they hold several, so that they line up, and anywhere otherwise.
+        periods = self.backbone.periods
+        cycle = max((int(period) for period in periods if period % 1 == 0 and period <= length / 2), default=1)
+        room = np.maximum(self.backbone.span[series] - length, int(max(periods, default=1)) - 1)
+        offsets = rng.integers(room // cycle + 1) * cycle
+
+        target = np.empty((count, self.num_variates, length), np.float32)
+        still = np.zeros((min(count, max(1, LANES // self.num_variates)), length))
+        for rows, layer, residuals in self._simulate(series, offsets, length, rng, template):
+            trending = self.marginals.rise[series[rows]].any()
+            journey = (
+                self.backbone.journey(series[rows], offsets[rows], length, rng) if trending else still[: len(residuals)]
+            )
+            standard = self._combine(layer, residuals, residual)
+            self.marginals.restore(standard, layer.spread, series[rows], journey, target[rows])
+        ordinals = self.backbone.start[series] + offsets * pd.tseries.frequencies.to_offset(self.config.freq, True).n
+        start = pd.PeriodIndex.from_ordinals(ordinals, freq=self.config.freq)
+        return Batch(target, start, tuple(self.config.variate_names), self.config.dated)
+
+    def _simulate(
+        self, series: Ints, offsets: Ints, length: int, rng: np.random.Generator, temperature: float
+    ) -> Iterator[tuple[slice, Layer, Floats]]:
+        """Stage D, a few rows at a time: their backbones, and their residuals (row, variate, time)."""
+        network, graph, table = self.residuals.factors(), self._graph(), self.residuals.shocks.cpu().float().numpy()
+        warm_up = int(min(slowest_residual(self.backbone.periods, self.backbone.span.max()), 512))
+        temperature *= "draws" not in self.config.without
+        steps, tile = SETTLING_STEPS + length, max(1, LANES // self.num_variates)
+        for rows in (slice(first, first + tile) for first in range(0, len(series), tile)):
+            base, spread, size = self.backbone.draw(
+                series[rows], offsets[rows] - SETTLING_STEPS, steps, rng, temperature
+            )
+            choices = rng.integers(SHOCKS, size=(warm_up + steps, *size.shape), dtype=np.uint16)
+            values = table.take(choices + SHOCKS * np.arange(self.num_variates)).reshape(-1, size.size)
+            seen = 0 if "gp" in self.config.without else steps
+            by_lane = (np.ascontiguousarray(each.reshape(size.size, -1).T[:seen]) for each in (base, spread))
+            roll_out(network, graph, values, *by_lane, size.ravel())
+            layer = Layer(base[..., SETTLING_STEPS:], spread[..., SETTLING_STEPS:], size)
+            yield rows, layer, np.ascontiguousarray(values[-length:].T).reshape(*size.shape, length)
+
+    def _combine(self, layer: Layer, residuals: Floats, temperature: float) -> Floats:
+        size = layer.size * self.pilot.gain * np.float32(temperature)
+        return np.asarray(layer.base + size[..., None] * layer.spread * (residuals - self.pilot.mean[:, None]))
+
+    def _graph(self) -> Graph:
+        delay, decay = zip(*self.config.filters, strict=True)
+        fitted = (getattr(self.coupling, name) for name in Graph._fields[3:])
+        return Graph(np.array(delay), np.array(decay, np.float32), np.array(self.config.taps), *fitted)
+
+    def _fit_residuals(self, history: History, rng: np.random.Generator) -> None:
+        """Stage E, then stage C on what it leaves."""
+        self.coupling.fit(history, self.config, rng)
+        self._stabilise(rng)
+        innovations = self.coupling.innovations(history)
+        noise = np.sqrt(mean(np.where(history.usable, innovations, np.nan) ** 2))
+        self.coupling.noise[:] = np.where(history.usable.any(1), noise.clip(1e-4), 1)
+        if "gp" not in self.config.without:
+            self.residuals.fit(history, innovations / self.coupling.noise[:, None], self.config.max_steps, rng)
+
+    def _stabilise(self, rng: np.random.Generator) -> None:
+        """Shrink the weights of variates in which a passing shock does not die away."""
+        network, unused = self.residuals.factors(), np.empty((0, self.num_variates), np.float32)
+        steps = max(4000, 16 * max(lag for _, lag in self.config.taps))
+        for attempt in range(12):
+            response = np.zeros((steps, self.num_variates), np.float32)
+            response[:8] = 1e-3 * rng.standard_normal((8, self.num_variates))
+            linear = self._graph()._replace(bend=np.zeros_like(self.coupling.bend))
+            roll_out(network, linear, response, unused, unused, self.coupling.noise)
+            _, early, _, late = np.abs(response).reshape(4, -1, self.num_variates).max(1)
+            if not (unstable := late > np.maximum(0.7 * early, 1e-6)).any():
+                return
+            self.coupling.own[:, unstable] *= 1 - 2.0 ** (attempt - 11)
+            self.coupling.weight[unstable] *= 1 - 2.0 ** min(attempt - 4, 0)
+
+    def _calibrate(self, values: list[Floats], layers: list[Layer], rng: np.random.Generator) -> None:
+        """Run a pilot sample, and match its residuals' moments and its values' quantiles to the reference's."""
+        length = 512
+        repeats = max(2, PILOT_VALUES // (len(values) * self.num_variates * length))
+        series = np.arange(len(values)).repeat(repeats)
+        _, drawn, rolled = zip(
+            *self._simulate(series, rng.integers(self.backbone.span[series]), length, rng, 1), strict=True
+        )
+        pilot, residuals = Layer(*map(np.concatenate, zip(*drawn, strict=True))), np.concatenate(rolled)
+        active = np.where(pilot.spread > 0, residuals, np.nan).swapaxes(0, 1).reshape(self.num_variates, -1)
+        self.pilot.mean[:] = mean(active)
+        self.pilot.gain[:] = 1 / np.sqrt(mean((active - self.pilot.mean[:, None]) ** 2)).clip(1e-3)
+        if "calibration" in self.config.without:
+            return
+        simulated = self._combine(pilot, residuals, 1)
+        for index, variate in np.ndindex(len(values), self.num_variates):
+            real, rows = values[index][variate], (slice(index * repeats, (index + 1) * repeats), variate)
+            real = real[np.isfinite(real) & (layers[index].spread[variate] > 0)]
+            self.marginals.calibrate((index, variate), real, simulated[rows][pilot.spread[rows] > 0])
+
+    def _fill_absent(self, reference: Panel) -> None:
+        """A series that lacks a variate altogether takes it from one that has it."""
+        present = np.array([np.isfinite(each.target).any(1) for each in reference])
+        for series, variate in np.argwhere(~present):
+            for array in (*self.marginals.buffers(), *self.backbone.buffers()):
+                if array.ndim > 1:
+                    array[series, variate] = array[present[:, variate].argmax(), variate]
+
+
+def _within_budget(reference: Panel, rng: np.random.Generator) -> Panel:
+    """At most MAX_SERIES series, drawn at random, and their latest steps up to MAX_VALUES in all."""
+    variates = len(reference[0].target)
+    if variates > MAX_VARIATES:
+        raise InputError(f"{reference.name} has {variates:,} variates, and ReGeN takes up to {MAX_VARIATES:,}.")
+    lengths = np.array([series.target.shape[1] for series in reference])
+    order = rng.permutation(len(reference))[:MAX_SERIES]
+    order = np.sort(order[: max(1, int((lengths[order].clip(max=16_384).cumsum() * variates <= MAX_VALUES).sum()))])
+    longest = min(lengths[order].max(), MAX_VALUES // variates)
+    while lengths[order].clip(max=longest).sum() * variates > MAX_VALUES:
+        longest = int(0.9 * longest)
+    kept = []
+    for series in (reference[int(index)] for index in order):
+        cut = max(0, series.target.shape[1] - int(longest))
+        kept.append(replace(series, start=series.start + cut, target=series.target[:, cut:]))
+    for name, present in zip(
+        kept[0].variate_names, np.any([np.isfinite(s.target).any(1) for s in kept], 0), strict=True
+    ):
+        if not present:
+            raise InputError(f"{reference.name}: variate {name!r} has no values. Leave it out.")
+    over = Counter(
+        {"values past the fit's budget": int(lengths.sum() - lengths[order].clip(max=longest).sum()) * variates}
+    )
+    for reason, count in (+over).items():
+        log.warning("%s: left out %s %s", reference.name, f"{count:,}", reason)
+    return replace(reference, series=kept, left_out=Counter(reference.left_out) + over)

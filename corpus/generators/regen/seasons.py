@@ -1,0 +1,122 @@
+"""Stages A and B for one period: phase-aligned templates, kept where held-out cycles confirm them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.special import gammaincc
+
+from .arrays import Floats, Ints, Mask, mean
+
+FOLDS = 8
+SIGNIFICANCE = 3e-4
+MIN_POOL = 4
+
+
+def table_size(period: float) -> int:
+    """A fractional period, such as 52.18 weeks, drifts against the steps and needs a finer table."""
+    return int(period) * (1 if period % 1 == 0 else 8)
+
+
+def phases(times: Ints, period: float, size: int) -> Ints:
+    return np.rint(times % period * (size / period)).astype(np.int32) % size
+
+
+@dataclass(frozen=True)
+class Season:
+    """`templates` is (series, variate, phase). `explained` is (series, variate): held-out variance, 0 if filtered."""
+
+    period: float
+    templates: Floats
+    explained: Floats
+
+    def at(self, series: int, times: Ints) -> Floats:
+        return self.templates[series][:, phases(times, self.period, table_size(self.period))]
+
+
+def fit_season(
+    values: Sequence[Floats], times: Sequence[Ints], period: float, dated: bool, threshold: float | None
+) -> Season:
+    """Fit each (variate, time) array of a panel. With a `threshold` of None nothing is filtered or shrunk.
+
+    A series too short or noisy for a template of its own takes the panel's, scaled to it.
+    """
+    size = int(period)
+    shape = (len(values), len(values[0]))
+    raw, shrunk = np.zeros((2, *shape, size // 2), complex)
+    explained, variance = np.zeros(shape), np.ones(shape)
+    whole = np.array([len(each) >= size for each in times])
+    for series in np.flatnonzero(whole):
+        wiggle = _high_pass(values[series], size)
+        variance[series] = mean(wiggle**2)
+        raw[series], folds = _harmonics(wiggle, times[series], period)
+        shrunk[series], explained[series] = _confirm(raw[series], folds, variance[series], threshold)
+
+    if whole.sum() >= MIN_POOL and threshold is not None:
+        turn = np.ones_like(raw) if dated else _alignment(raw, size)
+        aligned = (raw * turn)[whole]
+        pooled, share = _confirm(aligned.mean(0), aligned.swapaxes(0, 1), np.median(variance[whole], 0), threshold)
+        match = (raw * turn * pooled.conj()).real.sum(-1) / (np.abs(pooled) ** 2).sum(-1).clip(1e-12)
+        loading = np.where(whole[:, None], match.clip(0, 3), float(dated))
+        borrows = explained == 0
+        shrunk[borrows] = (loading[..., None] * pooled * turn.conj())[borrows]
+        explained[borrows] = (loading**2 * share)[borrows]
+
+    if size % 2 == 0 and table_size(period) > size:
+        shrunk[..., -1] /= 2  # on a finer table the highest harmonic gains a mirror image
+    templates = np.fft.irfft(np.pad(shrunk, [(0, 0), (0, 0), (1, 0)]), table_size(period), norm="forward")
+    return Season(period, templates, explained)
+
+
+def _high_pass(values: Floats, size: int) -> Floats:
+    """Take away the moving mean over one cycle. At each end, the nearest whole cycle's mean is used."""
+    total, count = (uniform_filter1d(each, size) for each in (np.nan_to_num(values), np.isfinite(values) * 1.0))
+    inside = np.arange(values.shape[1]).clip(size // 2, values.shape[1] - (size + 1) // 2)
+    return np.asarray(values - (total / count.clip(1e-9))[:, inside])
+
+
+def _harmonics(values: Floats, times: Ints, period: float) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+    """Fourier coefficients of the mean cycle (variate, harmonic), and of each fold's (variate, fold, harmonic)."""
+    size = int(period)
+    folds = min(FOLDS, max(1, int(len(times) / period + 0.05)))
+    cell = (np.arange(len(times)) / period).astype(int) % folds * size + phases(times, period, size)
+    total, count = (
+        np.reshape([np.bincount(cell, row, folds * size) for row in each], (-1, folds, size))
+        for each in (np.nan_to_num(values), np.isfinite(values))
+    )
+    overall, each_fold = total.sum(1) / count.sum(1).clip(1), total / count.clip(1)
+    return np.fft.rfft(overall, norm="forward")[..., 1:], np.fft.rfft(each_fold, norm="forward")[..., 1:]
+
+
+def _confirm(
+    overall: NDArray[np.complex128], folds: NDArray[np.complex128], variance: Floats, threshold: float | None
+) -> tuple[NDArray[np.complex128], Floats]:
+    """Shrink each harmonic by its noise, and flatten the variates whose template fails on held-out folds."""
+    count = folds.shape[1]
+    if count < 2:
+        return overall * (threshold is None), np.zeros(len(overall))
+    power, noise = np.abs(overall) ** 2, folds.var(1, ddof=1) / count + 1e-18
+    # Predicting each fold by the mean of the others saves this much squared error, by harmonic.
+    saved = 2 * (power - noise * count / (count - 1))
+    explained = saved.cumsum(-1).max(-1).clip(0, variance)
+    if threshold is None:
+        return overall, explained
+    # power / noise is F(2, 2·count − 2) under no season, in any colour of noise. Fisher's method joins harmonics.
+    evidence = ((count - 1) * np.log1p(power / noise / (count - 1))).cumsum(-1)
+    first = np.unique(np.geomspace(1, power.shape[1], 1 + int(math.log(power.shape[1], 3) + 1)).round().astype(int))
+    significant = gammaincc(first, evidence[:, first - 1]).min(-1) < SIGNIFICANCE
+    kept: Mask = significant & (explained > threshold * variance) & (variance > 1e-10)
+    if count < FOLDS:  # few folds give a rough noise figure, so neighbouring harmonics share theirs
+        noise = uniform_filter1d(noise, 5, mode="nearest")
+    gain = (1 - noise / power.clip(1e-18)).clip(0)
+    return overall * gain * kept[:, None], explained * kept
+
+
+def _alignment(harmonics: NDArray[np.complex128], size: int) -> NDArray[np.complex128]:
+    """The rotation that best lines each series up with the strongest, by circular cross-correlation."""
+    anchor = harmonics[(np.abs(harmonics) ** 2).sum((1, 2)).argmax()]
+    shift = np.fft.irfft(np.pad((harmonics * anchor.conj()).sum(1), [(0, 0), (1, 0)]), size).argmax(-1)
+    return np.asarray(np.exp(2j * np.pi * shift[:, None, None] * np.arange(1, size // 2 + 1) / size))

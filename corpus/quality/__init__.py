@@ -1,0 +1,1 @@
+"""How close synthetic series are to real ones, in figures and pictures."""
