@@ -60,6 +60,10 @@ class Generator(HubModel):
         """The rows of the card's table."""
         return dict(self.config.settings())
 
+    def exhibits(self) -> dict[str, Any]:
+        """Figures and data frames, by title, that show the generator's insides in its report."""
+        return {}
+
     def card(self) -> Card:
         with grid(2, 2) as (picture, axes):
             for axis, series in zip(axes.flat, self.sample(4, 336), strict=True):
@@ -87,7 +91,7 @@ class FittedGenerator(Generator):
     @classmethod
     def fit(cls, reference: Any, *, seed: int = 0, **settings: Any) -> Self:
         """Fit to whatever `read_series` takes. `settings` are fields of the generator's config."""
-        panel = _usable(read_series(reference))
+        panel = usable_reference(read_series(reference))
         rng = random_generator(seed)
         with seeded(seed):
             generator = cls.learn(panel, rng, **settings)
@@ -96,7 +100,8 @@ class FittedGenerator(Generator):
         return generator
 
 
-def _usable(panel: Panel) -> Panel:
+def usable_reference(panel: Panel) -> Panel:
+    """`panel` without its empty series. It must have one frequency and one set of variates."""
     first = panel[0]
     for series in panel:
         for what in ("freq", "variate_names"):

@@ -14,15 +14,15 @@ CHECKS = 10
 def optimise(
     module: torch.nn.Module,
     loss: Callable[[], torch.Tensor],
-    held_out_loss: Callable[[], torch.Tensor],
     steps: int,
     learning_rate: float,
     description: str,
+    held_out_loss: Callable[[], torch.Tensor] | None = None,
 ) -> None:
-    """Adam on a cosine schedule. `module` ends with the weights, first ones included, that did best held out."""
+    """Adam on a cosine schedule. Given a `held_out_loss`, `module` ends with the weights that did best on it."""
     optimiser = torch.optim.Adam(module.parameters(), learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    best, best_state = math.inf, deepcopy(module.state_dict())
+    best, best_state = math.inf, module.state_dict()
     module.train()
     for step in track(range(steps + 1), description):
         if step:
@@ -32,7 +32,7 @@ def optimise(
             torch.nn.utils.clip_grad_norm_(module.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-        if (steps - step) % math.ceil(steps / CHECKS) == 0 or not step:
+        if held_out_loss and (not step or (steps - step) % math.ceil(steps / CHECKS) == 0):
             with torch.no_grad():
                 if (score := float(held_out_loss())) < best:
                     best, best_state = score, deepcopy(module.state_dict())

@@ -7,9 +7,10 @@ import numba
 import numpy as np
 from scipy.signal import lfilter
 
-from .arrays import Arrays, Floats, Ints, Mask, mean
+from ...arrays import Floats, Ints, Mask, mean
+from ...seasons import Season, fit_season, phases, table_size
+from .buffers import Buffers
 from .config import ReGeNConfig
-from .seasons import Season, fit_season, phases, table_size
 
 SLOW_WAVES = 32
 MIN_SPREAD = 0.2
@@ -26,7 +27,7 @@ class Layer(NamedTuple):
     size: Floats
 
 
-class Backbone(Arrays):
+class Backbone(Buffers):
     """base(t) = level(t) + (1 + amplitude(t)) · Σ templates(phase of t), by (series, variate).
 
     The level and amplitude are sums of slow cosines. A sample keeps the size of each cosine and draws its phase,
@@ -140,6 +141,7 @@ def _fit_waves(values: Floats, template: Floats, active: Mask, count: int) -> tu
     weights, base = np.empty((len(values), 2 * (count + 1))), np.empty_like(values)
     for variate, (row, shape, seen) in enumerate(zip(values, template, active, strict=True)):
         design = np.vstack([cosines, cosines * shape])
+        design[count + 1] = 0  # a constant amplitude would undo the template's shrinkage
         known = design * seen
         # The ridge keeps the path near its mean across long gaps, and a faint template from a wild amplitude.
         ridge = (0.005 * seen.sum() + 1e-9) * np.eye(len(design))

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.signal import lfilter
 
-from .arrays import Arrays, Floats, Ints
+from ...arrays import Floats, Ints
 from .backbone import slowest_residual
+from .buffers import Buffers
 from .config import ReGeNConfig
 from .history import History
 from .regression import Regression
@@ -29,7 +30,7 @@ def plan_memory(periods: Sequence[float], span: int) -> tuple[list[tuple[int, fl
     return filters, list(dict.fromkeys(taps))
 
 
-class Coupling(Arrays):
+class Coupling(Buffers):
     """r_v(t) = Σ own · filtered r_v(t − tap) + Σ [weight · r_p(t − lag) + bend(r_p(t − lag))] + u_v(t)
     u_v(t) = Σ instant_weight · u_p(t) + noise_v · e_v(t), over earlier variates p only
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints, Mask
+from ...arrays import Floats, Ints, Mask
 from .backbone import Layer
 
 

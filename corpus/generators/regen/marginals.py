@@ -3,7 +3,8 @@
 import numba
 import numpy as np
 
-from .arrays import Arrays, Floats, Ints
+from ...arrays import Floats, Ints
+from .buffers import Buffers
 from .config import ReGeNConfig
 
 KNOTS = 128
@@ -11,7 +12,7 @@ MIN_CALIBRATED = 100  # observations; fewer do not describe a distribution
 _LEVELS = (1 - np.cos(np.pi * (np.arange(KNOTS) + 0.5) / KNOTS)) / 2  # closer together in the tails
 
 
-class Marginals(Arrays):
+class Marginals(Buffers):
     """By (series, variate): x = g⁻¹(location + rise · journey + scale · y), where g is the logarithm or nothing.
 
     `journey` runs from 0 to 1 over the reference. Where `calibrated`, y first goes through the monotone map from

@@ -11,16 +11,18 @@ import pandas as pd
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.progress import log
 
+from ...arrays import Floats, Ints, mean
+from ...periods import find_seasons, step_numbers
 from ...series import Batch, Panel
 from ..base import FittedGenerator, check_temperature
-from .arrays import Arrays, Floats, Ints, mean
+from . import plots
 from .backbone import Backbone, Layer, slowest_residual
+from .buffers import Buffers
 from .config import ReGeNConfig
 from .coupling import Coupling, plan_memory
 from .history import History
 from .marginals import Marginals
 from .parts import Parts
-from .periods import find_seasons
 from .residuals import SHOCKS, ResidualModel
 from .rollout import Graph, roll_out
 
@@ -45,7 +47,7 @@ class ReGeN(FittedGenerator):
         self.coupling = Coupling(self.config)
         self.residuals = ResidualModel(self.config)
         # The mean and spread of rolled-out residuals, which are taken out so that both match the reference's.
-        self.pilot = Arrays(**{name: np.zeros(self.num_variates, np.float32) for name in ("mean", "gain")})
+        self.pilot = Buffers(**{name: np.zeros(self.num_variates, np.float32) for name in ("mean", "gain")})
 
     @property
     def parts(self) -> Parts:
@@ -63,7 +65,7 @@ class ReGeN(FittedGenerator):
         trend_evidence = 2.5 if first.dated and step.name[0] in "BDWMQY" else 5.0
         marginals = Marginals(config)
         values = [marginals.standardise(index, each.target, trend_evidence) for index, each in enumerate(reference)]
-        times = [each.start.ordinal // step.n * each.dated + np.arange(each.target.shape[1]) for each in reference]
+        times = [step_numbers(each) for each in reference]
         threshold = None if "filter" in config.without else config.min_variance_explained
         given = [] if "template" in config.without else config.periods
         seasons = find_seasons(values, times, first.freq if first.dated else None, threshold, given)
@@ -99,6 +101,12 @@ class ReGeN(FittedGenerator):
 
     def facts(self) -> dict[str, object]:
         return self.parts.facts()
+
+    def exhibits(self) -> dict[str, Any]:
+        shown: dict[str, Any] = {"Decomposition": plots.decomposition(self)}
+        if len(edges := self.parts.graph()):
+            shown |= {"Causal graph": plots.graph(self), "Strongest edges": edges.nlargest(10, "strength")}
+        return shown
 
     def _draw(self, count: int, length: int, rng: np.random.Generator, template: float, residual: float) -> Batch:
         if not self.config.taps:

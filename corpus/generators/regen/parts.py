@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from .arrays import Floats
+from ...arrays import Floats
+from ...seasons import phases, table_size
 from .backbone import Backbone
 from .config import ReGeNConfig
-from .coupling import Coupling
+from .coupling import BEND_KNOTS, Coupling
 from .marginals import Marginals
-from .seasons import phases, table_size
+
+_NORMAL = ndtri(np.linspace(0.0005, 0.9995, 1000))
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,23 +39,26 @@ class Parts:
         return pd.DataFrame(cycle.T * self.marginals.scale[series], columns=self.config.variate_names)
 
     def graph(self) -> pd.DataFrame:
-        """One row for each edge between variates: `parent`, `child`, `lag`, `coefficient` and `nonlinear`.
+        """One row for each edge between variates: `parent`, `child`, `lag`, `coefficient`, `strength` and `nonlinear`.
 
-        The coefficient is in the child's units for each of the parent's, and is the linear part of a nonlinear edge.
+        The coefficient is in the child's units for each of the parent's, and is the mean slope of a nonlinear edge.
+        The strength is the size of the effect where both residuals have unit variance.
         An edge at lag 0 passes on only what was unforeseen in the parent, and points from an earlier column.
         """
         coupling, names = self.coupling, self.config.variate_names
         unit: Floats = np.median(self.marginals.scale * self.backbone.size, axis=0).clip(1e-300)
         kinds = [
-            (coupling.parent, coupling.lag, coupling.weight, coupling.bend.any(-1)),
-            (coupling.instant_parent, 0 * coupling.lag, coupling.instant_weight, np.zeros_like(coupling.lag, bool)),
+            (coupling.parent, coupling.lag, coupling.weight, coupling.bend),
+            (coupling.instant_parent, 0 * coupling.lag, coupling.instant_weight, 0 * coupling.bend),
         ]
-        edges = [
-            (names[parent[at]], names[at[0]], lag[at], weight[at] * unit[at[0]] / unit[parent[at]], bent[at])
-            for parent, lag, weight, bent in kinds
-            for at in zip(*np.nonzero(parent >= 0), strict=True)
-        ]
-        return pd.DataFrame(edges, columns=["parent", "child", "lag", "coefficient", "nonlinear"])
+        edges = []
+        for parents, lags, weights, bends in kinds:
+            for at in zip(*np.nonzero(parents >= 0), strict=True):
+                parent, child, curve = parents[at], at[0], np.interp(_NORMAL, BEND_KNOTS, bends[at])
+                coefficient = (weights[at] + np.mean(curve * _NORMAL)) * unit[child] / unit[parent]
+                strength = np.std(weights[at] * _NORMAL + curve)
+                edges.append((names[parent], names[child], lags[at], coefficient, strength, curve.any()))
+        return pd.DataFrame(edges, columns=["parent", "child", "lag", "coefficient", "strength", "nonlinear"])
 
     def facts(self) -> dict[str, object]:
         config, graph = self.config, self.graph()

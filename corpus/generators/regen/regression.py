@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Floats, Mask
+from ...arrays import Floats, Mask
 
 MIN_GAIN = 0.002  # of the squared error; on long references far smaller effects are significant, and useless
 

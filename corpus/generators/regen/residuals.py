@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...arrays import Floats, Ints, Mask
 from ..optimise import optimise
-from .arrays import Floats, Ints, Mask
 from .config import ReGeNConfig
 from .history import History
 from .rollout import CHANNELS, FEATURES, INPUTS, KERNEL_SIZE, MAX_LOG_NOISE, Network, squash
@@ -84,7 +84,7 @@ class ResidualModel(nn.Module):
         pool, checks = np.flatnonzero(train), rng.choice(np.flatnonzero(held), 8 * BATCH_SIZE)
         steps = min(steps, max(30, len(pool) // 20))
         optimise(
-            self, lambda: loss(rng.choice(pool, BATCH_SIZE), train), lambda: loss(checks, held), steps, 0.02, "ReGeN"
+            self, lambda: loss(rng.choice(pool, BATCH_SIZE), train), steps, 0.02, "ReGeN", lambda: loss(checks, held)
         )
 
         count = min(8192, 512 * len(innovations))

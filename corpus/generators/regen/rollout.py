@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from .arrays import Floats, Ints
+from ...arrays import Floats, Ints
 
 INPUTS = 5
 KERNEL_SIZE = 3

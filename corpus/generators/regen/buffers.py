@@ -2,16 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
-Mask = NDArray[np.bool_]
 
-
-class Arrays(torch.nn.Module):
+class Buffers(torch.nn.Module):
     """Each keyword becomes a buffer, which reads as a NumPy view of the same memory."""
 
     def __init__(self, **arrays: NDArray[Any]) -> None:
@@ -23,11 +18,6 @@ class Arrays(torch.nn.Module):
         value = super().__getattr__(name)
         return value.numpy() if isinstance(value, torch.Tensor) else value
 
-    def _apply(self, fn: Any, recurse: bool = True) -> "Arrays":
+    def _apply(self, fn: Any, recurse: bool = True) -> "Buffers":
         """Ignore `to`: compiled CPU code reads these arrays, and bfloat16 would lose a level of 1e6 + 100."""
         return self
-
-
-def mean(values: Floats, axis: int = -1) -> Floats:
-    """The mean of what is observed, and 0 where nothing is."""
-    return np.asarray(np.nansum(values, axis) / np.maximum(np.isfinite(values).sum(axis), 1))

@@ -7,14 +7,26 @@ import pandas as pd
 from scipy.ndimage import median_filter
 from scipy.signal import zoom_fft
 
-from .arrays import Floats, Ints, mean
+from .arrays import Floats, Ints, mean, standardise
 from .seasons import Season, fit_season
+from .series import Series
 
 MAX_SEASONS = 4
 MAX_PERIOD = 100_000
 MIN_SHARE = 0.05  # of a panel's series, so that one chance hit among a thousand is no season
 _PEAK_CHANNELS = 32
 _YEAR = {"D": 365.2425, "B": 365.2425 * 5 / 7, "W": 365.2425 / 7, "M": 12, "Q": 4}
+
+
+def find_periods(panel: Sequence[Series]) -> list[float]:
+    """The periods of series of one frequency, in steps, shortest first."""
+    values, times = [standardise(each.target) for each in panel], [step_numbers(each) for each in panel]
+    return [each.period for each in find_seasons(values, times, panel[0].freq if panel[0].dated else None, 0.01, None)]
+
+
+def step_numbers(series: Series) -> Ints:
+    """Steps since 1970, on which every dated series has the same phase at the same time; from 0 if undated."""
+    return np.asarray(series.dated * (series.start.ordinal // series.start.freq.n) + np.arange(series.target.shape[1]))
 
 
 def calendar_periods(freq: str) -> list[float]:
@@ -42,7 +54,7 @@ def find_seasons(
         return fit_season(left, times, period, freq is not None, least)
 
     def confirmed(season: Season) -> bool:
-        return bool((season.explained > 0).mean(0).max() >= MIN_SHARE)
+        return bool(season.certain.mean(0).max() >= MIN_SHARE)
 
     def keep(season: Season) -> None:
         seasons.append(season)
@@ -71,17 +83,20 @@ def _peak_periods(values: Sequence[Floats], known: list[float]) -> list[float]:
     if not power:
         return []
     nests = [n * period for period in known for n in range(2, 32)]
-    periods = [period for period in nests if _is_harmonic(frequency, period, 0.5 / length)][:1]
+    periods = [period for period in nests if _off_harmonic(frequency, period) < 0.5 / length][:1]
     for exact in np.arange(1, 5) / frequency:
-        periods += [float(round(exact))] * _is_harmonic(frequency, round(exact), 0.25 / length) + [float(exact)]
+        periods.append(float(exact))
+        if _off_harmonic(frequency, round(exact)) < 0.25 / length:
+            periods.append(float(round(exact)))
     return sorted(
         {period for period in periods if 2 <= period <= min(length / 3, MAX_PERIOD)},
         key=lambda period: (round(period * frequency), period % 1 != 0),
     )
 
 
-def _is_harmonic(frequency: float | Floats, period: float, tolerance: float) -> bool:
-    return np.abs(frequency - np.round(frequency * period) / period) < tolerance  # type: ignore[return-value]
+def _off_harmonic(frequency: float | Floats, period: float) -> Floats:
+    """How far a frequency is from the nearest harmonic of `period`."""
+    return np.asarray(np.abs(frequency - np.round(frequency * period) / period))
 
 
 def _strongest_line(row: Floats, known: list[float], trials: int) -> tuple[float, float]:
@@ -99,7 +114,7 @@ def _strongest_line(row: Floats, known: list[float], trials: int) -> tuple[float
     clear = flat > 1.5 * (np.log(len(flat) * trials) + 3) * median_filter(flat, 51, mode="reflect") / np.log(2)
     clear[:3] = False
     for period in known:  # lines right beside a known season are its slow changes of shape
-        clear &= ~(_is_harmonic(frequency, period, 4 / length) & (frequency > 0.5 / period))
+        clear &= (_off_harmonic(frequency, period) > 4 / length) | (frequency < 0.5 / period)
     if not clear.any():
         return 0.0, 0.0
     peak = int((power * clear).argmax())

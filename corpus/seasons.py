@@ -1,4 +1,4 @@
-"""Stages A and B for one period: phase-aligned templates, kept where held-out cycles confirm them."""
+"""Phase-aligned templates for one period, kept where held-out cycles confirm them."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,8 @@ from scipy.special import gammaincc
 from .arrays import Floats, Ints, Mask, mean
 
 FOLDS = 8
-SIGNIFICANCE = 3e-4
+CERTAIN = 3e-4  # the p-value at which a variate proves a period
+LIKELY = 0.05  # and at which, once some variate has, it keeps its own template
 MIN_POOL = 4
 
 
@@ -32,6 +33,7 @@ class Season:
     period: float
     templates: Floats
     explained: Floats
+    certain: Mask
 
     def at(self, series: int, times: Ints) -> Floats:
         return self.templates[series][:, phases(times, self.period, table_size(self.period))]
@@ -47,18 +49,20 @@ def fit_season(
     size = int(period)
     shape = (len(values), len(values[0]))
     raw, shrunk = np.zeros((2, *shape, size // 2), complex)
-    explained, variance = np.zeros(shape), np.ones(shape)
+    explained, variance, chance = np.zeros(shape), np.ones(shape), np.ones(shape)
     whole = np.array([len(each) >= size for each in times])
     for series in np.flatnonzero(whole):
         wiggle = _high_pass(values[series], size)
         variance[series] = mean(wiggle**2)
         raw[series], folds = _harmonics(wiggle, times[series], period)
-        shrunk[series], explained[series] = _confirm(raw[series], folds, variance[series], threshold)
+        shrunk[series], explained[series], chance[series] = _confirm(raw[series], folds, variance[series], threshold)
 
     if whole.sum() >= MIN_POOL and threshold is not None:
         turn = np.ones_like(raw) if dated else _alignment(raw, size)
         aligned = (raw * turn)[whole]
-        pooled, share = _confirm(aligned.mean(0), aligned.swapaxes(0, 1), np.median(variance[whole], 0), threshold)
+        typical = np.median(variance[whole], 0)
+        pooled, share, pooled_chance = _confirm(aligned.mean(0), aligned.swapaxes(0, 1), typical, threshold)
+        chance = np.minimum(chance, pooled_chance)
         match = (raw * turn * pooled.conj()).real.sum(-1) / (np.abs(pooled) ** 2).sum(-1).clip(1e-12)
         loading = np.where(whole[:, None], match.clip(0, 3), float(dated))
         borrows = explained == 0
@@ -68,7 +72,7 @@ def fit_season(
     if size % 2 == 0 and table_size(period) > size:
         shrunk[..., -1] /= 2  # on a finer table the highest harmonic gains a mirror image
     templates = np.fft.irfft(np.pad(shrunk, [(0, 0), (0, 0), (1, 0)]), table_size(period), norm="forward")
-    return Season(period, templates, explained)
+    return Season(period, templates, explained, (chance < CERTAIN) & (explained > 0))
 
 
 def _high_pass(values: Floats, size: int) -> Floats:
@@ -93,26 +97,29 @@ def _harmonics(values: Floats, times: Ints, period: float) -> tuple[NDArray[np.c
 
 def _confirm(
     overall: NDArray[np.complex128], folds: NDArray[np.complex128], variance: Floats, threshold: float | None
-) -> tuple[NDArray[np.complex128], Floats]:
-    """Shrink each harmonic by its noise, and flatten the variates whose template fails on held-out folds."""
+) -> tuple[NDArray[np.complex128], Floats, Floats]:
+    """Shrink each harmonic by its noise, and flatten the variates whose template fails on held-out folds.
+
+    Returns the harmonics, the variance that they explain, and the p-value of no season.
+    """
     count = folds.shape[1]
     if count < 2:
-        return overall * (threshold is None), np.zeros(len(overall))
+        return overall * (threshold is None), np.zeros(len(overall)), np.ones(len(overall))
     power, noise = np.abs(overall) ** 2, folds.var(1, ddof=1) / count + 1e-18
     # Predicting each fold by the mean of the others saves this much squared error, by harmonic.
     saved = 2 * (power - noise * count / (count - 1))
     explained = saved.cumsum(-1).max(-1).clip(0, variance)
-    if threshold is None:
-        return overall, explained
     # power / noise is F(2, 2·count − 2) under no season, in any colour of noise. Fisher's method joins harmonics.
     evidence = ((count - 1) * np.log1p(power / noise / (count - 1))).cumsum(-1)
     first = np.unique(np.geomspace(1, power.shape[1], 1 + int(math.log(power.shape[1], 3) + 1)).round().astype(int))
-    significant = gammaincc(first, evidence[:, first - 1]).min(-1) < SIGNIFICANCE
-    kept: Mask = significant & (explained > threshold * variance) & (variance > 1e-10)
+    chance = gammaincc(first, evidence[:, first - 1]).min(-1)
+    if threshold is None:
+        return overall, explained, chance
+    kept = (chance < LIKELY) & (explained > threshold * variance) & (variance > 1e-10)
     if count < FOLDS:  # few folds give a rough noise figure, so neighbouring harmonics share theirs
         noise = uniform_filter1d(noise, 5, mode="nearest")
     gain = (1 - noise / power.clip(1e-18)).clip(0)
-    return overall * gain * kept[:, None], explained * kept
+    return overall * gain * kept[:, None], explained * kept, chance
 
 
 def _alignment(harmonics: NDArray[np.complex128], size: int) -> NDArray[np.complex128]:

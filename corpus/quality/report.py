@@ -1,0 +1,39 @@
+"""The one-page verdict on a generator."""
+
+from pathlib import Path
+from typing import Any
+
+from tsfoundry.hub.files import staged
+from tsfoundry.hub.rendering import render
+
+from ..generators.base import Generator, usable_reference
+from ..reading import read_series
+from . import plots
+from .assessment import Assessment, assess, sample_like
+
+
+def write_report(
+    generator: Generator, reference: Any, out: str | Path, *, seed: int = 0, temperature: float = 1.0
+) -> Assessment:
+    """Compare a sample with `reference`, which is anything that `read_series` takes, in a self-contained page."""
+    panel = usable_reference(read_series(reference))
+    batch = sample_like(generator, panel, seed, temperature)
+    assessment = assess(batch, panel)
+    page = render(
+        "tsfoundry.corpus",
+        "quality.html.jinja",
+        generator=type(generator).__name__,
+        reference=panel,
+        shape=batch.target.shape,
+        temperature=temperature,
+        assessment=assessment,
+        series=plots.side_by_side(panel, batch),
+        statistics=plots.statistics(assessment),
+        correlations=plots.correlations(assessment) if len(batch.variate_names) > 1 else None,
+        neighbours=plots.neighbours(assessment, seed),
+        facts=generator.facts(),
+        exhibits=generator.exhibits(),
+    )
+    with staged(out) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return assessment
