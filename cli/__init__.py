@@ -4,10 +4,14 @@ import typer
 
 from tsfoundry.hub.errors import one_line_errors
 
-from . import fit
+from . import fit, push, report, sample, transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(fit.fit)
+app.command()(sample.sample)
+app.command()(report.report)
+app.command()(transfer.transfer)
+app.command()(push.push)
 
 
 @app.callback()

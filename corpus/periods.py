@@ -64,9 +64,11 @@ def find_seasons(
         if period <= max(map(len, times)) and (confirmed(season := fit(period)) or given or threshold is None):
             keep(season)
 
+    # Dated data has had its likely periods tried, so another must be stronger and come round more often.
+    share, cycles = (0.05, 8) if freq else (0, 3)
     while given is None and len(seasons) < MAX_SEASONS:
         known = [season.period for season in seasons]
-        trials = [fit(period, max(threshold or 0, 0.05 if freq else 0)) for period in _peak_periods(left, known)]
+        trials = [fit(period, max(threshold or 0, share)) for period in _peak_periods(left, known, cycles)]
         if not (trials := [season for season in trials if confirmed(season)]):
             break
         best = max(season.explained.sum() for season in trials)
@@ -74,11 +76,11 @@ def find_seasons(
     return sorted(seasons, key=lambda season: season.period)
 
 
-def _peak_periods(values: Sequence[Floats], known: list[float]) -> list[float]:
+def _peak_periods(values: Sequence[Floats], known: list[float], cycles: int) -> list[float]:
     """The periods of which the strongest clear spectral line could be a harmonic, simplest first."""
     rows = sorted((row for each in values for row in each), key=len, reverse=True)
     rows = rows[:_PEAK_CHANNELS] if len(values) > 1 else rows[:: -(-len(rows) // (8 * _PEAK_CHANNELS))]
-    lines = [(*_strongest_line(row, known, len(rows)), len(row)) for row in rows if len(row) >= 24]
+    lines = [(*_strongest_line(row, known, len(rows), cycles), len(row)) for row in rows if len(row) >= 24]
     power, frequency, length = max(lines, default=(0.0, 0.0, 0))
     if not power:
         return []
@@ -89,7 +91,7 @@ def _peak_periods(values: Sequence[Floats], known: list[float]) -> list[float]:
         if _off_harmonic(frequency, round(exact)) < 0.25 / length:
             periods.append(float(round(exact)))
     return sorted(
-        {period for period in periods if 2 <= period <= min(length / 3, MAX_PERIOD)},
+        {period for period in periods if 2 <= period <= min(length / cycles, MAX_PERIOD)},
         key=lambda period: (round(period * frequency), period % 1 != 0),
     )
 
@@ -99,7 +101,7 @@ def _off_harmonic(frequency: float | Floats, period: float) -> Floats:
     return np.asarray(np.abs(frequency - np.round(frequency * period) / period))
 
 
-def _strongest_line(row: Floats, known: list[float], trials: int) -> tuple[float, float]:
+def _strongest_line(row: Floats, known: list[float], trials: int, cycles: int) -> tuple[float, float]:
     """The power and frequency of the strongest line that stands clear of the spectrum around it, or zeros."""
     length = len(row)
     row = np.nan_to_num(row - mean(row))
@@ -112,9 +114,9 @@ def _strongest_line(row: Floats, known: list[float], trials: int) -> tuple[float
     memory = row[1:] @ row[:-1] / (row @ row)
     flat = power * np.abs(1 - memory * np.exp(2j * np.pi * frequency)) ** 2
     clear = flat > 1.5 * (np.log(len(flat) * trials) + 3) * median_filter(flat, 51, mode="reflect") / np.log(2)
-    clear[:3] = False
+    clear[:cycles] = False
     for period in known:  # lines right beside a known season are its slow changes of shape
-        clear &= (_off_harmonic(frequency, period) > 4 / length) | (frequency < 0.5 / period)
+        clear &= (_off_harmonic(frequency, period) > max(4 / length, 0.025 / period)) | (frequency < 0.5 / period)
     if not clear.any():
         return 0.0, 0.0
     peak = int((power * clear).argmax())

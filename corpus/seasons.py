@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
-from scipy.special import gammaincc
+from scipy.special import gammaincc, stdtrit
 
 from .arrays import Floats, Ints, Mask, mean
 
@@ -44,7 +44,7 @@ def fit_season(
 ) -> Season:
     """Fit each (variate, time) array of a panel. With a `threshold` of None nothing is filtered or shrunk.
 
-    A series too short or noisy for a template of its own takes the panel's, scaled to it.
+    A variate too short or noisy for a template of its own takes its neighbours' or the panel's, scaled to it.
     """
     size = int(period)
     shape = (len(values), len(values[0]))
@@ -52,10 +52,14 @@ def fit_season(
     explained, variance, chance = np.zeros(shape), np.ones(shape), np.ones(shape)
     whole = np.array([len(each) >= size for each in times])
     for series in np.flatnonzero(whole):
-        wiggle = _high_pass(values[series], size)
+        wiggle = _high_pass(values[series], period)
         variance[series] = mean(wiggle**2)
         raw[series], folds = _harmonics(wiggle, times[series], period)
         shrunk[series], explained[series], chance[series] = _confirm(raw[series], folds, variance[series], threshold)
+        if threshold is not None and explained[series].any() and not explained[series].all():
+            common, share = _share(shrunk[series], folds)
+            borrows = (explained[series] == 0) & (share > threshold * variance[series])
+            shrunk[series, borrows], explained[series, borrows] = common[borrows], share[borrows]
 
     if whole.sum() >= MIN_POOL and threshold is not None:
         turn = np.ones_like(raw) if dated else _alignment(raw, size)
@@ -72,12 +76,16 @@ def fit_season(
     if size % 2 == 0 and table_size(period) > size:
         shrunk[..., -1] /= 2  # on a finer table the highest harmonic gains a mirror image
     templates = np.fft.irfft(np.pad(shrunk, [(0, 0), (0, 0), (1, 0)]), table_size(period), norm="forward")
-    return Season(period, templates, explained, (chance < CERTAIN) & (explained > 0))
+    return Season(period, templates, explained, (chance < CERTAIN / shape[1]) & (explained > 0))
 
 
-def _high_pass(values: Floats, size: int) -> Floats:
+def _high_pass(values: Floats, period: float) -> Floats:
     """Take away the moving mean over one cycle. At each end, the nearest whole cycle's mean is used."""
-    total, count = (uniform_filter1d(each, size) for each in (np.nan_to_num(values), np.isfinite(values) * 1.0))
+    size, part = int(period), period % 1
+    total, count = (
+        (1 - part) * uniform_filter1d(each, size) + part * uniform_filter1d(each, size + 1)
+        for each in (np.nan_to_num(values), np.isfinite(values) * 1.0)
+    )
     inside = np.arange(values.shape[1]).clip(size // 2, values.shape[1] - (size + 1) // 2)
     return np.asarray(values - (total / count.clip(1e-9))[:, inside])
 
@@ -92,7 +100,8 @@ def _harmonics(values: Floats, times: Ints, period: float) -> tuple[NDArray[np.c
         for each in (np.nan_to_num(values), np.isfinite(values))
     )
     overall, each_fold = total.sum(1) / count.sum(1).clip(1), total / count.clip(1)
-    return np.fft.rfft(overall, norm="forward")[..., 1:], np.fft.rfft(each_fold, norm="forward")[..., 1:]
+    blur = np.sinc(np.arange(1, size // 2 + 1) / size) if period % 1 else 1  # of rounding steps to the nearest phase
+    return np.fft.rfft(overall, norm="forward")[..., 1:] / blur, np.fft.rfft(each_fold, norm="forward")[..., 1:] / blur
 
 
 def _confirm(
@@ -120,6 +129,18 @@ def _confirm(
         noise = uniform_filter1d(noise, 5, mode="nearest")
     gain = (1 - noise / power.clip(1e-18)).clip(0)
     return overall * gain * kept[:, None], explained * kept, chance
+
+
+def _share(templates: NDArray[np.complex128], folds: NDArray[np.complex128]) -> tuple[NDArray[np.complex128], Floats]:
+    """The variates' leading shape scaled to each of them, and its held-out variance: 0 where the folds disagree.
+
+    One scale is far easier to confirm than a whole template, so this survives an outlying cycle.
+    """
+    shape = np.linalg.svd(templates.view(float), full_matrices=False)[2][0]
+    scales, count = np.ascontiguousarray(folds).view(float) @ shape, folds.shape[1]
+    scale, noise = scales.mean(1), scales.var(1, ddof=1) / count
+    agree = scale**2 > stdtrit(count - 1, 1 - LIKELY) ** 2 * noise
+    return (scale[:, None] * shape).view(complex), 2 * (scale**2 - noise * count / (count - 1)) * agree
 
 
 def _alignment(harmonics: NDArray[np.complex128], size: int) -> NDArray[np.complex128]:

@@ -30,8 +30,8 @@ WORTH_DOUBLING = 0.005
 
 
 class TransferSettings(Settings):
-    generators: list[str] = ["regen", "kernelsynth", "cauker", "lmcsynth"]
-    models: list[str] = ["dlinear"]
+    generators: tuple[str, ...] = ("regen", "kernelsynth", "cauker", "lmcsynth")
+    models: tuple[str, ...] = ("dlinear",)
     seeds: PositiveInt = 3
     context_length: PositiveInt = 96
     prediction_length: PositiveInt = 96

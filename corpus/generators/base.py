@@ -4,12 +4,14 @@ import inspect
 import math
 from collections import Counter
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import torch
 
 from tsfoundry.hub.cards import Card
-from tsfoundry.hub.errors import InputError, require_positive
+from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.model import HubModel
 from tsfoundry.hub.plotting import SYNTHETIC, grid
 from tsfoundry.hub.progress import log
@@ -51,8 +53,10 @@ class Generator(HubModel):
         return self.draw(num_series, length, self.checked_rng(num_series, length, seed), temperature)
 
     def checked_rng(self, num_series: int, length: int, seed: int) -> np.random.Generator:
-        require_positive(num_series=num_series, length=length)
-        if (values := num_series * self.num_variates * length) > MAX_SAMPLE_VALUES:
+        for name, count in (("num_series", num_series), ("length", length)):
+            if not isinstance(count, Integral) or count < 1:
+                raise InputError(f"{name} must be a whole number from 1 up, not {count!r}.")
+        if (values := int(num_series) * self.num_variates * int(length)) > MAX_SAMPLE_VALUES:
             raise InputError(f"{values:,} values are too many for one sample ({MAX_SAMPLE_VALUES:,}). Build a corpus.")
         return random_generator(seed)
 
@@ -93,7 +97,7 @@ class FittedGenerator(Generator):
         """Fit to whatever `read_series` takes. `settings` are fields of the generator's config."""
         panel = usable_reference(read_series(reference))
         rng = random_generator(seed)
-        with seeded(seed):
+        with seeded(seed), torch.autocast("cpu", enabled=False):
             generator = cls.learn(panel, rng, **settings)
         generator.provenance = Provenance.of(panel.name, (series.target for series in panel))
         generator.train(False)

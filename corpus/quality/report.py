@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import staged
 from tsfoundry.hub.rendering import render
 
@@ -16,6 +17,8 @@ def write_report(
     generator: Generator, reference: Any, out: str | Path, *, seed: int = 0, temperature: float = 1.0
 ) -> Assessment:
     """Compare a sample with `reference`, which is anything that `read_series` takes, in a self-contained page."""
+    if Path(out).suffix.lower() not in (".html", ".htm") or Path(out).is_dir():
+        raise InputError(f"A report is an HTML file, and {out} is not one. Give it a name such as report.html.")
     panel = usable_reference(read_series(reference))
     batch = sample_like(generator, panel, seed, temperature)
     assessment = assess(batch, panel)

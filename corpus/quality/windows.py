@@ -54,7 +54,7 @@ def hold_out(pieces: Pieces, every: int, shortest: int, blocks: int = 20) -> tup
         return [p for p, out in zip(pieces, held, strict=True) if not out], list(pieces[every // 2 :: every])
     rest, out = [], []
     for piece in pieces:
-        count = max(every, min(blocks, piece.shape[1] // shortest))
+        count = every * max(1, min(blocks, piece.shape[1] // shortest) // every)
         edges = np.linspace(0, piece.shape[1], count + 1).astype(int)
         cuts = np.split(
             piece, [edge for block in range(every // 2, count, every) for edge in edges[block : block + 2]], 1

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from tsfoundry.hub.config import HubConfig
 
 Stage = Literal["template", "filter", "gp", "draws", "coupling", "nonlinear", "calibration"]
+FITTED_FIELDS = {"freq", "dated", "num_series", "variate_names", "filters", "taps", "left_out"}
 
 
 class ReGeNConfig(HubConfig):

@@ -11,6 +11,7 @@ from .buffers import Buffers
 from .config import ReGeNConfig
 from .history import History
 from .regression import Regression
+from .rollout import Graph, Network, roll_out
 
 BEND_KNOTS = np.linspace(-3, 3, 7)
 MAX_ROWS = 20_000
@@ -56,7 +57,7 @@ class Coupling(Buffers):
         steps = np.sort(rng.permutation(steps)[:MAX_ROWS])
         rows = [steps[usable[steps]] for usable in history.usable]
         own = [self._fit_lagged(history, child, rows[child], [], [], 0) for child in range(config.num_variates)]
-        if config.num_variates == 1 or "coupling" in config.without:
+        if config.num_variates == 1 or not len(steps) or "coupling" in config.without:
             return
 
         evidence = 2 * np.log(config.num_variates**2 * config.max_lag) + 8
@@ -80,6 +81,26 @@ class Coupling(Buffers):
             chosen = model.select([], [[column] for column in range(len(parents))], config.max_parents, evidence)
             self.instant_parent[child, : len(chosen)] = parents[chosen]
             self.instant_weight[child, : len(chosen)] = model.weights(chosen)
+
+    def stabilise(self, network: Network, rng: np.random.Generator) -> None:
+        """Shrink the weights of variates in which a passing shock does not die away."""
+        variates, steps = len(self.noise), max(4000, 16 * max(lag for _, lag in self.taps))
+        linear, unused = self.graph()._replace(bend=np.zeros_like(self.bend)), np.empty((0, variates), np.float32)
+        for attempt in range(12):
+            response = np.zeros((steps, variates), np.float32)
+            response[:8] = 1e-3 * rng.standard_normal((8, variates))
+            roll_out(network, linear, response, unused, unused, self.noise)
+            _, early, _, late = np.abs(response).reshape(4, -1, variates).max(1)
+            if not (unstable := late > np.maximum(0.7 * early, 1e-6)).any():
+                return
+            self.own[:, unstable] *= 1 - 2.0 ** (attempt - 11)
+            self.weight[unstable] *= 1 - 2.0 ** min(attempt - 4, 0)
+
+    def graph(self) -> Graph:
+        """Views of the arrays, as the rollout takes them."""
+        delay, decay = zip(*self.filters, strict=True)
+        fitted = (getattr(self, name) for name in Graph._fields[3:])
+        return Graph(np.array(delay), np.array(decay, np.float32), np.array(self.taps), *fitted)
 
     def surprises(self, history: History) -> Floats:
         """u (variate, step): what the past does not predict, and 0 at gaps."""

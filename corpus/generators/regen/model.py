@@ -18,13 +18,13 @@ from ..base import FittedGenerator, check_temperature
 from . import plots
 from .backbone import Backbone, Layer, slowest_residual
 from .buffers import Buffers
-from .config import ReGeNConfig
+from .config import FITTED_FIELDS, ReGeNConfig
 from .coupling import Coupling, plan_memory
 from .history import History
 from .marginals import Marginals
 from .parts import Parts
 from .residuals import SHOCKS, ResidualModel
-from .rollout import Graph, roll_out
+from .rollout import roll_out
 
 MAX_SERIES = 1024
 MAX_VARIATES = 2048
@@ -56,6 +56,8 @@ class ReGeN(FittedGenerator):
 
     @classmethod
     def learn(cls, reference: Panel, rng: np.random.Generator, **settings: Any) -> Self:
+        for name in settings.keys() & FITTED_FIELDS:
+            raise InputError(f"{name} is found by the fit and cannot be set. Reading options go to read_series.")
         config, reference = ReGeNConfig(**settings), _within_budget(reference, rng)
         first, step = reference[0], reference[0].start.freq
         config.freq, config.dated, config.left_out = first.freq, first.dated, dict(reference.left_out)
@@ -135,7 +137,11 @@ class ReGeN(FittedGenerator):
         self, series: Ints, offsets: Ints, length: int, rng: np.random.Generator, temperature: float
     ) -> Iterator[tuple[slice, Layer, Floats]]:
         """Stage D, a few rows at a time: their backbones, and their residuals (row, variate, time)."""
-        network, graph, table = self.residuals.factors(), self._graph(), self.residuals.shocks.cpu().float().numpy()
+        network, graph, table = (
+            self.residuals.factors(),
+            self.coupling.graph(),
+            self.residuals.shocks.cpu().float().numpy(),
+        )
         warm_up = int(min(slowest_residual(self.backbone.periods, self.backbone.span.max()), 512))
         temperature *= "draws" not in self.config.without
         steps, tile = SETTLING_STEPS + length, max(1, LANES // self.num_variates)
@@ -155,35 +161,15 @@ class ReGeN(FittedGenerator):
         size = layer.size * self.pilot.gain * np.float32(temperature)
         return np.asarray(layer.base + size[..., None] * layer.spread * (residuals - self.pilot.mean[:, None]))
 
-    def _graph(self) -> Graph:
-        delay, decay = zip(*self.config.filters, strict=True)
-        fitted = (getattr(self.coupling, name) for name in Graph._fields[3:])
-        return Graph(np.array(delay), np.array(decay, np.float32), np.array(self.config.taps), *fitted)
-
     def _fit_residuals(self, history: History, rng: np.random.Generator) -> None:
         """Stage E, then stage C on what it leaves."""
         self.coupling.fit(history, self.config, rng)
-        self._stabilise(rng)
+        self.coupling.stabilise(self.residuals.factors(), rng)
         innovations = self.coupling.innovations(history)
         noise = np.sqrt(mean(np.where(history.usable, innovations, np.nan) ** 2))
         self.coupling.noise[:] = np.where(history.usable.any(1), noise.clip(1e-4), 1)
         if "gp" not in self.config.without:
             self.residuals.fit(history, innovations / self.coupling.noise[:, None], self.config.max_steps, rng)
-
-    def _stabilise(self, rng: np.random.Generator) -> None:
-        """Shrink the weights of variates in which a passing shock does not die away."""
-        network, unused = self.residuals.factors(), np.empty((0, self.num_variates), np.float32)
-        steps = max(4000, 16 * max(lag for _, lag in self.config.taps))
-        for attempt in range(12):
-            response = np.zeros((steps, self.num_variates), np.float32)
-            response[:8] = 1e-3 * rng.standard_normal((8, self.num_variates))
-            linear = self._graph()._replace(bend=np.zeros_like(self.coupling.bend))
-            roll_out(network, linear, response, unused, unused, self.coupling.noise)
-            _, early, _, late = np.abs(response).reshape(4, -1, self.num_variates).max(1)
-            if not (unstable := late > np.maximum(0.7 * early, 1e-6)).any():
-                return
-            self.coupling.own[:, unstable] *= 1 - 2.0 ** (attempt - 11)
-            self.coupling.weight[unstable] *= 1 - 2.0 ** min(attempt - 4, 0)
 
     def _calibrate(self, values: list[Floats], layers: list[Layer], rng: np.random.Generator) -> None:
         """Run a pilot sample, and match its residuals' moments and its values' quantiles to the reference's."""
