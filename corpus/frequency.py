@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tsfoundry.hub.errors import InputError
 
@@ -45,6 +45,21 @@ def placeholder_start(freq: str | None = None) -> pd.Period:
     return PLACEHOLDER_START.asfreq(parse_freq(freq), how="start") if freq else PLACEHOLDER_START
 
 
-def timestamps(periods: pd.PeriodIndex) -> NDArray[np.datetime64]:
-    """When each period begins, as datetime64[s], which unlike `to_timestamp` reaches past the year 2262."""
-    return np.asarray(periods.asfreq("s", how="start").asi8, dtype="datetime64[s]")
+def timestamps(periods: pd.PeriodIndex, exact: bool = False) -> NDArray[np.datetime64]:
+    """When each period begins, as datetime64[s], which unlike `to_timestamp` reaches past the year 2262.
+
+    A week is dated by its last day, as pandas dates it: W-THU by Thursdays. `exact` keeps parts of a second.
+    """
+    unit = periods.freqstr.lstrip("0123456789")
+    if unit.startswith("W"):
+        periods = pd.PeriodIndex.from_ordinals(periods.asi8, freq=unit).asfreq("D", how="end")
+    unit = unit if exact and unit in ("ms", "us", "ns") else "s"
+    return np.asarray(periods.asfreq(unit, how="start").asi8, dtype=f"datetime64[{unit}]")
+
+
+def step_times(starts: pd.PeriodIndex, lengths: ArrayLike) -> NDArray[np.datetime64]:
+    """The time of every step of series that begin at `starts`, one series after another."""
+    counts = np.broadcast_to(np.asarray(lengths, np.int64), len(starts))
+    steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    ordinals = np.repeat(starts.asi8, counts) + starts.freq.n * steps
+    return timestamps(pd.PeriodIndex.from_ordinals(ordinals, freq=starts.freq), exact=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .frequency import PLACEHOLDER_START, timestamps
+from .frequency import PLACEHOLDER_START, step_times
 
 
 def default_variate_names(count: int) -> tuple[str, ...]:
@@ -113,8 +113,7 @@ class Batch(Sequence[Series]):
     def to_pandas(self) -> pd.DataFrame:
         """A long table: `item_id`, `timestamp`, and a column for each variate."""
         count, variates, length = self.target.shape
-        ordinals = self.start.asi8[:, None] + self.start.freq.n * np.arange(length)
-        times = timestamps(pd.PeriodIndex.from_ordinals(ordinals.ravel(), freq=self.freq))
+        times = step_times(self.start, length)
         keys = pd.DataFrame({"item_id": np.arange(count).astype(str).astype(object).repeat(length), "timestamp": times})
         values = pd.DataFrame(self.target.transpose(0, 2, 1).reshape(-1, variates), columns=self.variate_names)
         return pd.concat([keys, values], axis=1)

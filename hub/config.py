@@ -1,6 +1,5 @@
 """The strict config that every model's `config.json` follows."""
 
-import json
 from dataclasses import field, fields
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from .errors import InputError, unknown_name
+from .files import read_json
 from .settings import validate
 
 FORMAT_VERSION = 1
@@ -45,7 +45,5 @@ class HubConfig(PreTrainedConfig):
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    try:
-        return validate(dict[str, Any], json.loads(path.read_bytes()), str(path))
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). Save or download the model again.") from None
+    """A `config.json`, of any model."""
+    return read_json(path)

@@ -1,10 +1,23 @@
-"""Writing files and folders so that they appear whole or not at all."""
+"""Reading JSON, and writing files and folders so that they appear whole or not at all."""
 
-import shutil
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+from .errors import InputError
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Save or download it again.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} does not hold a JSON object. Save or download it again.")
+    return content
 
 
 @contextmanager
@@ -19,8 +32,12 @@ def staged(path: str | Path) -> Iterator[Path]:
         draft = Path(scratch, path.name)
         yield draft
         path.parent.mkdir(parents=True, exist_ok=True)
-        if draft.is_dir() and path.is_dir():
-            for file in sorted(draft.iterdir()):
-                shutil.move(file, path / file.name)
-        else:
-            draft.replace(path)
+        _move(draft, path)
+
+
+def _move(draft: Path, path: Path) -> None:
+    if draft.is_dir() and path.is_dir():
+        for child in sorted(draft.iterdir()):
+            _move(child, path / child.name)
+    else:
+        draft.replace(path)

@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
@@ -11,13 +12,22 @@ from transformers import AutoConfig, AutoModel, PreTrainedModel
 
 from .cards import Card
 from .config import HubConfig, read_config
-from .download import model_folder
-from .errors import InputError
+from .download import HUB_OPTIONS, model_folder
+from .errors import InputError, unknown_name
 from .files import staged
 from .provenance import Provenance
 from .randomness import seeded
+from .upload import SHIM, model_artefact, push
 
-_SHIM = "modeling_tsfoundry"
+# What the Auto classes pass along, or what holds here anyway: weights are safetensors, and no downloaded code runs.
+_INERT = ("_from_auto", "adapter_kwargs", "name_or_path", "trust_remote_code")
+_ONLY = {
+    "dtype": (None, "auto", "float32", torch.float32),
+    "torch_dtype": (None, "auto", "float32", torch.float32),
+    "proxies": (None,),
+    "use_safetensors": (None, True),
+    "weights_only": (True,),
+}
 
 
 class HubModel(PreTrainedModel):
@@ -82,25 +92,39 @@ class HubModel(PreTrainedModel):
         model, config = type(self), self.config_class
         self.config.references = list(self.provenance.references)
         self.config.architectures = [model.__name__]
-        self.config.auto_map = {"AutoConfig": f"{_SHIM}.{config.__name__}", "AutoModel": f"{_SHIM}.{model.__name__}"}
+        self.config.auto_map = {"AutoConfig": f"{SHIM}.{config.__name__}", "AutoModel": f"{SHIM}.{model.__name__}"}
         with staged(save_directory) as folder:
             folder.mkdir()
             self.config.to_json_file(folder / "config.json")
             (folder / "model.safetensors").write_bytes(self._weights())
-            (folder / f"{_SHIM}.py").write_text(
+            (folder / f"{SHIM}.py").write_text(
                 "".join(f"from {kind.__module__} import {kind.__name__}\n" for kind in (config, model))
             )
             self.card().write(folder, folder.name, self.provenance)
 
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:  # type: ignore[override]
+        """Upload, and return the URL. Options: `private` (true by default), `subfolder`, `token`, `commit_message`."""
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            return push(model_artefact(folder), repo_id, **options)
+
     @classmethod
-    def from_pretrained(cls, name: str | Path, **options: Any) -> Self:  # type: ignore[override]
-        """Load from a folder or a Hub id, with `revision`, `subfolder`, `token` and `cache_dir` as on the Hub."""
-        folder = model_folder(name, **options)
+    def from_pretrained(  # type: ignore[override]
+        cls, name: str | Path, *, config: HubConfig | None = None, device_map: Any = None, **options: Any
+    ) -> Self:
+        """Load from a folder or a Hub id, with `revision`, `subfolder`, `token` and `cache_dir` as on the Hub.
+
+        `device_map` names one device. An option that cannot be honoured is refused.
+        """
+        device = _device(device_map)
+        folder = model_folder(name, **_hub_options(options))
         settings = read_config(folder / "config.json")
         if settings.get("model_type") != cls.config_class.model_type:
             raise InputError(f"{name} holds a {settings.get('model_type')!r} model, not a {cls.__name__}.")
+        if config is not None and not isinstance(config, cls.config_class):
+            raise InputError(f"config must be a {cls.config_class.__name__}, not {type(config).__name__}.")
         with seeded(0):
-            model = cls(cls.config_class(**settings))
+            model = cls(cls.config_class(**settings | (config.settings() if config else {})))
         try:
             tensors = load((folder / "model.safetensors").read_bytes())
             model.provenance = Provenance(tuple(model.config.references), tensors.pop("fingerprints").numpy())
@@ -111,4 +135,25 @@ class HubModel(PreTrainedModel):
             cause = " ".join(str(error).split())
             raise InputError(f"{name}: model.safetensors has missing or misshapen tensors: {cause}") from None
         model.train(False)
+        torch.nn.Module.to(model, device)
         return model
+
+
+def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    for key, value in options.items():
+        if key in _ONLY and value not in _ONLY[key]:
+            raise InputError(f"{key}={value!r} is not supported. Leave it out.")
+        if key not in (*HUB_OPTIONS, *_INERT, *_ONLY):
+            raise unknown_name("option", key, (*HUB_OPTIONS, "config", "device_map"))
+    return {key: value for key, value in options.items() if key in HUB_OPTIONS}
+
+
+def _device(device_map: Any) -> torch.device:
+    if isinstance(device_map, dict) and device_map.keys() == {""}:
+        device_map = device_map[""]
+    if device_map == "auto":
+        device_map = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device="cpu" if device_map is None else device_map).device
+    except (RuntimeError, TypeError, AssertionError):
+        raise InputError(f"device_map={device_map!r} is not one device of this machine, such as 'cpu'.") from None

@@ -27,8 +27,12 @@ def fingerprint(values: NDArray[np.float32]) -> NDArray[np.int64]:
     if len(observed) < RUN_LENGTH:
         return np.empty(0, np.int64)
     runs = sliding_window_view(observed.view(np.uint32).astype(np.uint64), RUN_LENGTH)
-    rank = (runs @ _MULTIPLIERS >> np.uint64(32)).astype(np.uint32)
-    kept = runs[rank == minimum_filter1d(rank, WINDOW, mode="nearest")]
+    hashes = runs @ _MULTIPLIERS
+    rank = (hashes >> np.uint64(32)).astype(np.uint32)
+    least = rank == minimum_filter1d(rank, WINDOW, mode="nearest")
+    least[1:] &= hashes[1:] != hashes[:-1]
+    # Equal runs tie, so a constant or repeating series would keep nearly all of them. One of each will do.
+    kept = runs[np.flatnonzero(least)[np.unique(hashes[least], return_index=True)[1]]]
     varied = kept[np.count_nonzero(np.diff(np.sort(kept)), axis=1) + 1 >= MIN_DISTINCT]
     digests = b"".join(hashlib.blake2b(run.tobytes(), digest_size=8).digest() for run in varied)
     return np.frombuffer(digests, "<i8")

@@ -10,6 +10,7 @@ from tsfoundry.hub.errors import InputError
 
 from ..frequency import placeholder_start
 from ..series import Series, default_variate_names
+from .limits import check_values
 from .options import ReadOptions
 
 
@@ -17,10 +18,13 @@ def as_float32(values: Any) -> NDArray[np.float32]:
     """`values` as float32, with NaN where they are masked. One that float32 cannot hold is refused."""
     try:
         array = np.asanyarray(values)
-        if array.dtype.kind not in "biufO":
+        check_values(array.size)
+        if array.dtype.kind not in "biufOU":  # GluonTS writes a missing value as the text "NaN"
             raise TypeError(f"they are {array.dtype}")
         with np.errstate(over="raise"):
-            return np.asarray(np.ma.filled(array.astype(np.float32, copy=False), np.nan))
+            return np.asarray(np.ma.filled(array.astype(np.float32, order="C"), np.nan))
+    except InputError:
+        raise
     except (FloatingPointError, OverflowError):
         raise InputError("a value is beyond ±3.4e38, the range of float32. Rescale it, or leave it empty.") from None
     except (TypeError, ValueError) as error:
@@ -29,7 +33,7 @@ def as_float32(values: Any) -> NDArray[np.float32]:
 
 def from_arrays(source: Any, options: ReadOptions) -> list[Series]:
     """An array is (time,), (variate, time) or (series, variate, time). A list of arrays has one for each series."""
-    if isinstance(source, Sequence) and len(source) and np.ndim(source[0]):
+    if isinstance(source, Sequence) and len(source) and hasattr(source[0], "__len__"):
         targets = [np.atleast_2d(as_float32(target)) for target in source]
     else:
         array = as_float32(source)

@@ -1,6 +1,8 @@
 """What a user can tell the reader."""
 
-from typing import Annotated, Literal
+import codecs
+import zoneinfo
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -8,7 +10,26 @@ from tsfoundry.hub.settings import Settings
 
 from ..frequency import parse_freq
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)]
+
+def _texts(values: Any) -> tuple[str, ...]:
+    return tuple(map(str, values if isinstance(values, list | tuple | set) else [values]))
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding, such as cp1252 or utf-16") from None
+    return codecs.lookup(name).name
+
+
+def _timezone(name: str) -> str:
+    if name not in zoneinfo.available_timezones():
+        raise ValueError(f"{name!r} is not a time zone, such as Europe/Berlin")
+    return name
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 
 
 class ReadOptions(Settings):
@@ -19,11 +40,11 @@ class ReadOptions(Settings):
     id_columns: Names = ()
     target_columns: Names = ()
     date_format: str | None = None
-    timezone: str | None = None
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
     decimal: Literal[".", ","] | None = None
     missing: Names = ()
     duplicates: Literal["first", "last", "mean", "sum"] | None = None
-    encoding: str = "utf-8"
+    encoding: Annotated[str, AfterValidator(_encoding)] = "utf-8"
     sheet: str | None = None
     subset: str | None = None
     revision: str | None = None

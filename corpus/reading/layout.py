@@ -1,0 +1,198 @@
+"""From a wide or long table to series: which rows are data, and which columns are times, ids and values."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tsfoundry.hub.errors import InputError
+
+from ..frequency import parse_freq
+from ..series import Series
+from .cells import COUNTER_NAMES, is_key_name, is_total, kind
+from .dates import NO_TIME
+from .grid import to_series
+from .keys import find_id_columns, natural, read_ids
+from .numbers import read_values
+from .options import ReadOptions
+from .table import Table, encoded, is_numeric, leave_out, listed
+from .times import Times, in_zone, read_times
+
+_FOOTER_ROWS = 50
+
+
+def from_table(table: Table, name: str, options: ReadOptions) -> list[Series]:
+    """A wide table is one series, called `name`. The series of a long one come in the order of their ids."""
+    if table.first_line is not None:
+        table = _without_empty_rows(table)
+    if not len(table):
+        raise InputError("the table has no rows of data.")
+    if dates := _dates_in_header(table, options):
+        table, options = _melted(table, dates), options.model_copy(update={"time_column": "timestamp"})
+    times = read_times(table, options)
+    if times is not None:
+        table, times = _without_undated_rows(table, times)
+    elif table.first_line is not None:
+        table = _without_footer(table)
+
+    targets = [table.find(name) for name in options.target_columns]
+    taken = {*targets, *(times.columns if times else ())}
+    free = [column for column in range(len(table.names)) if column not in taken]
+    free = _without_bookkeeping(table, free)
+    keys = [table.find(name) for name in options.id_columns] or find_id_columns(table, free, times and times.wall)
+    targets = _choose_targets(table, [column for column in free if column not in keys], targets)
+
+    values = read_values(table, targets, options)
+    series, ids = read_ids(table, keys, name)
+    if times is None:
+        steps = pd.Series(series).groupby(series).cumcount().to_numpy() if keys else np.arange(len(table))
+        times = Times(steps, (), dated=False)
+    elif options.timezone and times.dated:
+        times = in_zone(table, times, series, options.timezone)
+    names = _distinct([table.names[column] for column in targets])
+    found = to_series(table, times, series, ids, values, names, options)
+    return sorted(found, key=lambda series: natural(series.item_id))
+
+
+def _without_empty_rows(table: Table) -> Table:
+    empty = np.ones(len(table), bool)
+    for column in sorted(table.data.columns, key=lambda column: not is_numeric(column)):
+        if column.type == pa.string():
+            empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True))
+        elif pa.types.is_dictionary(column.type):
+            codes, texts = encoded(column)
+            empty &= np.asarray(pc.equal(pc.utf8_trim_whitespace(texts), ""))[codes]
+        else:
+            empty &= np.asarray(column.is_null()) if column.null_count else False
+        if not empty.any():
+            return table
+    if table.data.num_columns == 1:  # there, an empty row among the others is how a missing value is saved
+        empty = np.logical_and.accumulate(empty[::-1])[::-1]
+    return table.without(empty, "empty row")
+
+
+def _is_remark(table: Table, row: int | np.intp) -> bool:
+    """Whether a row is a total, a note, or the header again."""
+    cells = table.cells(row)
+    words = not any(kind(cell) in ("number", "date") for cell in cells)
+    return words or any(map(is_total, cells)) or cells == table.data.column_names
+
+
+def _without_undated_rows(table: Table, times: Times) -> tuple[Table, Times]:
+    if times.wall.min() != NO_TIME:
+        return table, times
+    undated = times.wall == NO_TIME
+    for row in np.flatnonzero(undated):
+        if undated.all() or not _is_remark(table, row):
+            fault = "is not a date or time. Mend it, give --date-format, or choose another --time-column (or none)."
+            raise table.fault(row, times.columns[0], fault)
+    return table.without(undated, "row", "of totals or notes"), times.take(~undated)
+
+
+def _without_footer(table: Table) -> Table:
+    footer = np.zeros(len(table), bool)
+    for row in range(len(table) - 1, max(len(table) - _FOOTER_ROWS, 0), -1):
+        kinds = [kind(cell) for cell in table.cells(row)]
+        unusual = any(found == "text" != usual for found, usual in zip(kinds, table.kinds, strict=True))
+        if not (_is_remark(table, row) and (unusual or _is_only_label(table, row))):
+            break
+        footer[row] = True
+    return table.without(footer, "row", "of totals or notes")
+
+
+def _is_only_label(table: Table, row: int) -> bool:
+    """Whether a row has a text that no other row has, unlike a row of a series that happens to be called Total."""
+    texts = [(column, cell) for column, cell in enumerate(table.cells(row)) if kind(cell) == "text"]
+    return any(
+        pc.sum(pc.equal(table.data.column(column).cast(pa.string()), cell)).as_py() == 1 for column, cell in texts
+    )
+
+
+def _dates_in_header(table: Table, options: ReadOptions) -> list[int]:
+    """The columns that are named by dates, in a table that has a row for each series."""
+    dates = [
+        column
+        for column, name in enumerate(table.names)
+        if kind(name) == "date" or re.fullmatch(r"(1[89]|20)\d\d", name)
+    ]
+    if len(dates) < 3 or 2 * len(dates) < table.kinds.count("number") or "date" in table.kinds:
+        return []
+    return [] if read_times(table, options) else dates
+
+
+def _melted(table: Table, dates: list[int]) -> Table:
+    table = _without_footer(table) if table.first_line is not None else table
+    rows = np.tile(np.arange(len(table)), len(dates))
+    keys = [column for column, held in enumerate(table.kinds) if held == "text" or is_key_name(table.names[column])]
+    cells = [table.data.column(column) for column in dates]
+    common = pa.float64() if all(map(is_numeric, cells)) else pa.string()
+    columns = [table.data.column(column).take(rows) for column in keys] or [pa.array(rows)]
+    columns.append(pa.array([table.names[column] for column in dates]).take(np.arange(len(rows)) // len(table)))
+    columns.append(pa.chunked_array([chunk for column in cells for chunk in column.cast(common).chunks]))
+    names = [table.names[column] for column in keys] or ["item_id"]
+    data = pa.table(columns, names=[*names, "timestamp", "target"])
+    leave_out(table.left_out, len(table.names) - len(keys) - len(dates), "column", "not named by a date")
+    return replace(table, data=data, origin=rows if table.origin is None else table.origin[rows])
+
+
+def _without_bookkeeping(table: Table, free: list[int]) -> list[int]:
+    """Set aside columns that number the rows, and one that states the frequency, which the table then has."""
+    kept = []
+    for column in free:
+        data = table.data.column(column)
+        if table.roles[column] == "freq" and table.kinds[column] == "text" and len(encoded(data)[1]) == 1:
+            with suppress(InputError):
+                table.freq = parse_freq(table.cell(0, column))
+                continue
+        if table.roles[column] in COUNTER_NAMES and _numbers_rows(table, column):
+            leave_out(table.left_out, 1, "column", "of row numbers")
+        else:
+            kept.append(column)
+    return kept
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    if table.kinds[column] == "blank" or (table.kinds[column] != "number" and table.roles[column] != "id"):
+        return False
+    texts = encoded(table.data.column(column))[1]
+    if table.roles[column] == "id":
+        return len(texts) == len(table) > 1
+    if not pc.all(pc.match_substring_regex(texts, r"^\s*\d*$")).as_py():
+        return False
+    numbers: NDArray[np.int64] = np.array([int(text) for text in texts[:1000].to_pylist() if text.strip()])
+    rising = np.diff(numbers)
+    unnamed_first = column == 0 and table.roles[column] in ("", "unnamed_0") and table.kinds.count("number") > 1
+    return unnamed_first or (len(numbers) > 1 and table.kinds.count("number") > 1 and set(rising) in ({1}, {-1}))
+
+
+def _choose_targets(table: Table, free: list[int], chosen: list[int]) -> list[int]:
+    """The columns asked for, or else every numeric one. The rest are counted by reason."""
+    reasons: dict[str, list[str]] = {}
+    targets = list(chosen)
+    for column in free:
+        held, name = table.kinds[column], table.names[column]
+        if held == "number" and not chosen and not is_key_name(table.data.column_names[column]):
+            targets.append(column)
+        elif held != "blank" or name:
+            reason = {"blank": "empty column", "text": "text column"}.get(held, "other column")
+            reasons.setdefault(reason, []).append(name)
+    if not targets:
+        raise InputError(f"no column holds numbers. The columns are {listed([name[:40] for name in table.names])}.")
+    for reason, names in reasons.items():
+        leave_out(table.left_out, len(names), reason, listed(names))
+    return targets
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return tuple(distinct)

@@ -1,0 +1,223 @@
+"""Which columns of a table tell the time, and what time they tell."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tsfoundry.hub.errors import InputError
+
+from .cells import DATE_NAMES, STEP_NAMES
+from .dates import DAY, HOUR, MINUTE, NO_TIME, SECOND, Ticks, parse_clocks, parse_times
+from .numbers import read_numbers
+from .options import ReadOptions
+from .table import Table, encoded
+
+_DATE_ORDERS = (None, "dayfirst", "monthfirst", "yearfirst")
+_SERIAL_DAY_OF_1970 = 25569
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each row's wall-clock time, NO_TIME where it has none. Where `dated` is false, they count steps.
+
+    `columns` are those that they were read from, and `offset` is the clock's lead over UTC, if that is known.
+    """
+
+    wall: Ticks
+    columns: tuple[int, ...]
+    offset: Ticks | None = None
+    dated: bool = True
+
+    def take(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Times":
+        return replace(self, wall=self.wall[rows], offset=None if self.offset is None else self.offset[rows])
+
+    def later(self, ticks: Ticks, column: int) -> "Times":
+        wall = np.where((self.wall == NO_TIME) | (ticks == NO_TIME), NO_TIME, self.wall + ticks)
+        return replace(self, wall=wall, columns=(*self.columns, column))
+
+
+def read_times(table: Table, options: ReadOptions) -> Times | None:
+    """The times of the rows, or None where the table has none."""
+    if options.time_column == "none":
+        return None
+    taken = {table.find(name) for name in (*options.id_columns, *options.target_columns)}
+    free = [column for column in range(len(table.names)) if column not in taken and table.kinds[column] != "blank"]
+    named = {table.roles[column]: column for column in reversed(free)}
+    by_name = [named[name] for name in (*DATE_NAMES, *STEP_NAMES) if name in named]
+    dates = [column for column in (*by_name, *free) if table.kinds[column] == "date"]
+    by_name = [column for column in by_name if table.kinds[column] != "clock"]
+    by_name += [column for column in free if table.roles[column].endswith(("_date", "_timestamp", "_datetime"))]
+
+    if options.time_column:
+        column = table.find(options.time_column)
+    elif dates:  # one that is named as the time, or else the one that varies most: not a date of export
+        column = dates[0]
+        if column not in by_name and len(dates) > 1:
+            column = max(dates, key=lambda column: pc.count_distinct(table.data.column(column)).as_py())
+    elif "year" in named and ({"month", "quarter"} & named.keys() or not by_name):
+        column = named["year"]
+    elif by_name:
+        column = by_name[0]
+    elif named_dates := [
+        named[name] for name in ("month", "day") if name in named and _holds_dates(table, named[name])
+    ]:
+        column = named_dates[0]
+    else:
+        return None
+    times = _from_parts(table, named, column) if table.roles[column] == "year" else _read(table, column, options)
+    return _with_clock(table, times, free, named) if times.dated else times
+
+
+def _holds_dates(table: Table, column: int) -> bool:
+    return table.kinds[column] == "number" and len(table.cell(0, column).strip()) in (6, 8)
+
+
+def _read(table: Table, column: int, options: ReadOptions) -> Times:
+    data = table.data.column(column)
+    if pa.types.is_timestamp(data.type) and data.type.tz:
+        wall = _ticks(pc.local_timestamp(data))
+        return Times(wall, (column,), wall - _ticks(data.cast(pa.timestamp(data.type.unit))))
+    if pa.types.is_timestamp(data.type) or pa.types.is_date(data.type):
+        return Times(_ticks(data), (column,))
+    if pa.types.is_duration(data.type):
+        return Times(_ticks(data.cast(pa.int64()).cast(pa.timestamp(data.type.unit))), (column,), dated=False)
+    patterned = options.date_format not in _DATE_ORDERS
+    if table.kinds[column] == "number" and not patterned:
+        return _from_numbers(_numbers(table, column, options), column)
+    if data.type == pa.string() and not patterned:
+        with suppress(pa.ArrowInvalid):
+            return Times(_ticks(data.cast(pa.timestamp("us"))), (column,))
+    codes, texts = encoded(data)
+    try:
+        wall, offset = _by_pattern(texts, options) if patterned else parse_times(texts, options.date_format)
+    except ValueError as error:
+        raise InputError(f"column {table.names[column]!r}: {error}") from None
+    zoned = offset[wall != NO_TIME] != NO_TIME
+    if zoned.any() and not zoned.all():
+        row = ((offset == NO_TIME) & (wall != NO_TIME))[codes].argmax()
+        raise table.fault(row, column, "has no UTC offset, and other times have one. Write them all in one way.")
+    return Times(wall[codes], (column,), offset[codes] if zoned.any() else None)
+
+
+def _ticks(data: pa.ChunkedArray) -> Ticks:
+    return np.asarray(data.cast(pa.timestamp("us"), safe=False).to_numpy()).view(np.int64)
+
+
+def _by_pattern(texts: pa.Array, options: ReadOptions) -> tuple[Ticks, Ticks]:
+    pattern = str(options.date_format)
+    stamps = pd.to_datetime(pc.utf8_trim_whitespace(texts).to_pylist(), format=pattern, errors="coerce", utc=True)
+    return stamps.as_unit("us").asi8, np.full(len(texts), 0 if "%z" in pattern else NO_TIME)
+
+
+def _numbers(table: Table, column: int, options: ReadOptions) -> NDArray[np.float64]:
+    """A column of numbers in which words, such as the label of a totals row, are NaN."""
+    words: list[str] = []
+    if table.data.column(column).type == pa.string():
+        texts = pc.unique(table.data.column(column))
+        words = texts.filter(pc.match_substring_regex(texts, r"^\D*$|\pL\pL")).to_pylist()
+    [numbers] = read_numbers(table, [column], options.model_copy(update={"missing": words}))
+    return np.where(np.isfinite(numbers), numbers, np.nan).astype(np.float64)
+
+
+def _from_numbers(numbers: NDArray[np.float64], column: int) -> Times:
+    """Years, digits like 20240131, Unix time in any unit, a spreadsheet's serial days, or else a count of steps."""
+    known = numbers[~np.isnan(numbers)]
+    if not len(known):
+        return Times(np.full(len(numbers), NO_TIME), (column,))
+    low, middle, high, whole = (
+        known.min(),
+        np.median(known[:: len(known) // 1000 + 1]),
+        known.max(),
+        (known % 1 == 0).all(),
+    )
+
+    def scaled(factor: float, zero: float = 0) -> Ticks:
+        ticks = np.round((numbers - zero) * factor)
+        return np.where(np.abs(ticks) < 2**62, ticks, NO_TIME).astype(np.int64)
+
+    digits = len(str(int(middle)))
+    if (
+        whole
+        and digits in (4, 6, 8, 10, 12, 14)
+        and 1500 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2200
+    ):
+        codes, texts = encoded(pa.chunked_array([pa.array(numbers, from_pandas=True).cast(pa.int64())]))
+        padded = [f"{text[:8]}t{text[8:]:0<4}" if len(text) > 8 else text for text in texts.to_pylist()[:1000]]
+        if (parse_times(pa.array(padded), None)[0] == NO_TIME).sum() <= max(
+            len(padded) // 50, len(known) < len(numbers)
+        ):
+            texts = pc.replace_substring_regex(texts, r"^(\d{8})(\d\d)$", r"\1\200") if digits == 10 else texts
+            return Times(
+                parse_times(pc.replace_substring_regex(texts, r"^(\d{8})(\d+)$", r"\1t\2"), None)[0][codes], (column,)
+            )
+    if middle >= 1e8:
+        unit = next((unit for unit in (1, 1e3, 1e6) if middle < 1e11 * unit), 1e9)
+        return Times(scaled(SECOND / unit), (column,))
+    if 10_000 < low <= middle < 80_000:
+        ticks = scaled(DAY, _SERIAL_DAY_OF_1970)
+        # A day's fraction is written with few digits: four of them miss the minute by up to 4.3 seconds.
+        unit = (
+            MINUTE
+            if (np.abs((ticks[ticks != NO_TIME] + MINUTE // 2) % MINUTE - MINUTE // 2) < 5 * SECOND).all()
+            else SECOND
+        )
+        return Times(np.where(ticks == NO_TIME, NO_TIME, (ticks + unit // 2) // unit * unit), (column,))
+    return Times(scaled(SECOND), (column,), dated=False)
+
+
+def _from_parts(table: Table, named: dict[str, int], year: int) -> Times:
+    """Times from columns named year, and quarter or month and day."""
+    if table.kinds[year] == "date":
+        return _read(table, year, ReadOptions())
+    names = ["month", "day"] if "month" in named else ["quarter"]
+    columns = [year, *(named[name] for name in names if name in named)]
+    if "day" in named and table.kinds[named["day"]] != "number":  # the day of the week
+        columns = columns[:2]
+    parts = [pc.utf8_trim_whitespace(table.data.column(column).cast(pa.string()).fill_null("")) for column in columns]
+    if names == ["quarter"] and len(parts) > 1:
+        parts[1] = pc.replace_substring_regex(parts[1], r"^(\d)", r"q\1")
+    codes, texts = encoded(pc.binary_join_element_wise(*parts, "-"))
+    wall = parse_times(texts, "yearfirst")[0]
+    if len(columns) == 1 and (wall == NO_TIME).mean() > 0.5:  # years counted from 1, or with fractions
+        return _from_numbers(_numbers(table, year, ReadOptions()), year)
+    return Times(wall[codes], tuple(columns))
+
+
+def _with_clock(table: Table, times: Times, free: list[int], named: dict[str, int]) -> Times:
+    """Add the time of day, where it stands in columns of its own beside bare dates."""
+    clocks = [column for column in free if table.kinds[column] == "clock"]
+    units = {"hour": HOUR, "hr": HOUR, "minute": MINUTE, "second": SECOND}
+    parts = [name for name in units if name in named and table.kinds[named[name]] == "number"]
+    if not (clocks or {"hour", "hr"} & set(parts)) or (times.wall[times.wall != NO_TIME] % DAY).any():
+        return times
+    if clocks:
+        codes, texts = encoded(table.data.column(clocks[0]))
+        timed = times.later(parse_clocks(texts)[0][codes], clocks[0])
+        # A clock beside dates that never repeat is a remark, such as the time of the day's peak.
+        return timed if len(np.unique(timed.wall)) > len(np.unique(times.wall)) else times
+    for name in parts:
+        ticks = _numbers(table, named[name], ReadOptions()) * units[name]
+        times = times.later(np.where(np.isnan(ticks), NO_TIME, ticks).astype(np.int64), named[name])
+    return times
+
+
+def in_zone(table: Table, times: Times, series: NDArray[np.int32], zone: str) -> Times:
+    """Times on the clock of `zone`. In the hour that autumn repeats, the order of the rows tells which is which."""
+    if times.offset is not None:
+        utc = times.wall - times.offset
+        wall = pd.DatetimeIndex(utc.view("M8[us]"), tz="UTC").tz_convert(zone).tz_localize(None).asi8
+        return replace(times, wall=wall, offset=wall - utc)
+    clock = pd.DatetimeIndex(times.wall.view("M8[us]"))
+    summer = ~pd.DataFrame({"series": series, "wall": times.wall}).duplicated().to_numpy()
+    if (np.diff(times.wall) < 0).sum() > (np.diff(times.wall) > 0).sum():  # newest first
+        summer = ~pd.DataFrame({"series": series, "wall": times.wall}).duplicated(keep="last").to_numpy()
+    daily = not (times.wall % DAY).any()  # some zones skip midnight itself
+    utc = clock.tz_localize(zone, ambiguous=summer, nonexistent="shift_forward" if daily else "NaT").asi8
+    if (utc == NO_TIME).any():
+        raise table.fault((utc == NO_TIME).argmax(), times.columns[0], f"does not exist in {zone}. Check --timezone.")
+    return replace(times, offset=times.wall - utc)
