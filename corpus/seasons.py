@@ -36,7 +36,7 @@ class Season:
     certain: Mask
 
     def at(self, series: int, times: Ints) -> Floats:
-        return self.templates[series][:, phases(times, self.period, table_size(self.period))]
+        return np.asarray(self.templates[series][:, phases(times, self.period, table_size(self.period))])
 
 
 def fit_season(
@@ -51,7 +51,7 @@ def fit_season(
     raw, shrunk = np.zeros((2, *shape, size // 2), complex)
     explained, variance, chance = np.zeros(shape), np.ones(shape), np.ones(shape)
     whole = np.array([len(each) >= size for each in times])
-    for series in np.flatnonzero(whole):
+    for series in np.flatnonzero(whole).tolist():
         wiggle = _high_pass(values[series], period)
         variance[series] = mean(wiggle**2)
         raw[series], folds = _harmonics(wiggle, times[series], period)
@@ -73,8 +73,6 @@ def fit_season(
         shrunk[borrows] = (loading[..., None] * pooled * turn.conj())[borrows]
         explained[borrows] = (loading**2 * share)[borrows]
 
-    if size % 2 == 0 and table_size(period) > size:
-        shrunk[..., -1] /= 2  # on a finer table the highest harmonic gains a mirror image
     templates = np.fft.irfft(np.pad(shrunk, [(0, 0), (0, 0), (1, 0)]), table_size(period), norm="forward")
     return Season(period, templates, explained, (chance < CERTAIN / shape[1]) & (explained > 0))
 
@@ -92,16 +90,21 @@ def _high_pass(values: Floats, period: float) -> Floats:
 
 def _harmonics(values: Floats, times: Ints, period: float) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
     """Fourier coefficients of the mean cycle (variate, harmonic), and of each fold's (variate, fold, harmonic)."""
-    size = int(period)
-    folds = min(FOLDS, max(1, int(len(times) / period + 0.05)))
-    cell = (np.arange(len(times)) / period).astype(int) % folds * size + phases(times, period, size)
+    size, cycles = table_size(period), max(1, int(len(times) / period + 0.05))
+    folds, cycle = min(FOLDS, cycles), (np.arange(len(times)) / period).astype(int)
+    seen = np.isfinite(values) & ((cycle < cycles) | (period % 1 == 0))
+    cell = cycle % folds * size + phases(times, period, size)
     total, count = (
         np.reshape([np.bincount(cell, row, folds * size) for row in each], (-1, folds, size))
-        for each in (np.nan_to_num(values), np.isfinite(values))
+        for each in (np.where(seen, values, 0), seen)
     )
-    overall, each_fold = total.sum(1) / count.sum(1).clip(1), total / count.clip(1)
-    blur = np.sinc(np.arange(1, size // 2 + 1) / size) if period % 1 else 1  # of rounding steps to the nearest phase
-    return np.fft.rfft(overall, norm="forward")[..., 1:] / blur, np.fft.rfft(each_fold, norm="forward")[..., 1:] / blur
+    if period % 1:  # most cells of the finer table are empty, so project the whole cycles instead of averaging by cell
+        count = count.mean(-1, keepdims=True)
+    overall, each_fold = (
+        np.fft.rfft(each, norm="forward")[..., 1 : int(period) // 2 + 1]
+        for each in (total.sum(1) / count.sum(1).clip(1e-9), total / count.clip(1e-9))
+    )
+    return overall, each_fold
 
 
 def _confirm(

@@ -33,7 +33,9 @@ class Windows:
 
     def take(self, index: Ints, variates: Ints | None = None) -> Floats:
         """(window, variate, time). `variates` (window, k) picks some variates of each."""
-        return self.view[np.arange(len(self.view)) if variates is None else variates, self.starts[index, None]]
+        return np.asarray(
+            self.view[np.arange(len(self.view)) if variates is None else variates, self.starts[index, None]]
+        )
 
     def spread_out(self, count: int) -> Floats:
         """Up to `count` windows, evenly spaced."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.signal import lfilter
 
 from ...arrays import Floats, Ints, Mask, mean
+from ...compiled import compiled
 from ...seasons import Season, fit_season, phases, table_size
 from .buffers import Buffers
 from .config import ReGeNConfig
@@ -150,7 +150,7 @@ def _fit_waves(values: Floats, template: Floats, active: Mask, count: int) -> tu
     return weights.reshape(len(values), 2, -1), base
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _compose(
     templates: Floats,
     spreads: Floats,

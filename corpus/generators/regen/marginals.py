@@ -1,9 +1,9 @@
 """From original units to a standard scale without a trend, and back with bounds, zeros and integers."""
 
-import numba
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...compiled import compiled
 from .buffers import Buffers
 from .config import ReGeNConfig
 
@@ -90,7 +90,7 @@ def _bounds(values: Floats, trending: bool) -> tuple[float, float]:
     return lower, upper
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled()
 def _restore(
     standard: Floats,
     resting: Floats,

@@ -127,4 +127,4 @@ def encoder_inputs(history: History, innovations: Floats) -> Floats:
     base, spread, size = history.layer
     past = np.stack([history.residual, innovations, base + size * spread * history.residual])
     inputs = [*history.lagged(past, np.arange(base.shape[1]), 1), base, spread - 1]
-    return np.asarray(squash.py_func(np.stack(inputs, -1, dtype=np.float32)))
+    return np.asarray(squash(np.stack(inputs, -1, dtype=np.float32)))

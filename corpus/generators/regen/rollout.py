@@ -6,10 +6,10 @@ small matrix products. tanh and exp are polynomials because LLVM vectorises thos
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...compiled import compiled
 
 INPUTS = 5
 KERNEL_SIZE = 3
@@ -18,12 +18,7 @@ FEATURES = 4
 MAX_LOG_NOISE = 6.0
 
 f32 = np.float32
-_FAST: dict[str, Any] = {
-    "cache": True,
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"contract", "arcp", "nsz", "nnan"},
-}
+_FAST = {"contract", "arcp", "nsz", "nnan"}
 
 
 class Network(NamedTuple):
@@ -55,13 +50,13 @@ class Graph(NamedTuple):
     limit: Floats
 
 
-@numba.njit(inline="always", **_FAST)
+@compiled(inline="always", fastmath=_FAST)
 def squash(x: Any) -> Any:
     """Nearly x for usual values, and never past 4, so that an outlier cannot throw the encoder."""
     return x / (f32(1) + f32(0.25) * np.abs(x))
 
 
-@numba.njit(inline="always", **_FAST)
+@compiled(inline="always", fastmath=_FAST)
 def _tanh(x: Any) -> Any:
     """Lambert's continued fraction, cut where it is exact in float32."""
     x = min(max(x, f32(-7.5)), f32(7.5))
@@ -71,7 +66,7 @@ def _tanh(x: Any) -> Any:
     return x * top / (f32(13749310575) + s * low)
 
 
-@numba.njit(inline="always", **_FAST)
+@compiled(inline="always", fastmath=_FAST)
 def _exp(x: Any) -> Any:
     """(1 + expm1(x / 32))³², for x up to 8."""
     x = max(x, f32(-20)) * f32(1 / 32)
@@ -81,7 +76,7 @@ def _exp(x: Any) -> Any:
     return y + f32(1)
 
 
-@numba.njit(**_FAST)
+@compiled(fastmath=_FAST)
 def _predict(net: Network, window: Floats, embedding: Floats, state: Floats, work: tuple[Floats, ...]) -> None:
     """Advance the encoder by the last inputs in `window`, and leave the mean and variance in `work[-1]`."""
     cell, gates, head, kernel, whitened, moments = work
@@ -119,7 +114,7 @@ def _predict(net: Network, window: Floats, embedding: Floats, state: Floats, wor
             variance[lane] += excess * row_values[lane] * row_values[lane]
 
 
-@numba.njit(**_FAST)
+@compiled(fastmath=_FAST)
 def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: Floats, size: Floats) -> None:
     """Turn `shocks` (time, lane) into residuals, in place.
 
@@ -189,7 +184,7 @@ def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: F
                 last[2, lane] = base[t - warm, lane] + size[lane] * spread[t - warm, lane] * value[lane]
 
 
-@numba.njit(**_FAST)
+@compiled(fastmath=_FAST)
 def _couple(graph: Graph, past: Floats, t: int, value: Floats, surprise: Floats) -> None:
     """Add what other variates pass on, in this step and from earlier ones. Lanes are (series, variate)."""
     variates, slots, knots = graph.bend.shape

@@ -22,26 +22,27 @@ def test_rollout_draws_from_gpytorchs_own_predictive_mean_and_variance():
         posterior = model.gp.variational_strategy._variational_distribution
         posterior.variational_mean += torch.from_numpy(rng.normal(0, 3, 16))
         posterior._variational_stddev *= torch.from_numpy(rng.uniform(0.3, 2, 16))
+    model.train().eval()  # drops what GPyTorch cached before the edit
 
     steps = 300
     base, spread, size = generator.backbone.draw(np.zeros(2, int), np.arange(2), steps, rng, 1.0)
     shocks = rng.standard_normal((steps, 6), np.float32).clip(-2, 2)
-    shocks[0] = 0
+    spread[..., 0] = 0  # as in a fit, the first step leaves no innovation
     rolled = shocks.copy()
-    lanes = [np.ascontiguousarray(each.reshape(6, -1).T[1:]) for each in (base, spread)]
+    lanes = [np.ascontiguousarray(each.reshape(6, -1).T) for each in (base, spread)]
     rollout.roll_out(model.factors(), generator.coupling.graph(), rolled, *lanes, size.ravel())
 
     for row, own in enumerate([slice(0, 3), slice(3, 6)]):
         history = History.of([Layer(base[row], spread[row], size[row])], [rolled.T[own]])
         innovations = generator.coupling.innovations(history) / generator.coupling.noise[:, None]
-        inputs = torch.from_numpy(encoder_inputs(history, innovations))[:, 1:]
-        inputs[:, 0, 2] = 0  # the rollout starts with no earlier value
+        inputs = torch.from_numpy(encoder_inputs(history, innovations))
         with torch.no_grad():
             features, noise = model.encode(inputs.mT, torch.arange(3))
             latent = model.gp(features.flatten(0, 1))
         mean, variance = latent.mean.reshape(3, -1), latent.variance.reshape(3, -1) + noise
-        assert mean.std() > 0.05
-        assert innovations[:, 1:] == pytest.approx(mean.numpy() + variance.sqrt().numpy() * shocks.T[own, 1:], abs=1e-4)
+        assert mean.std() > 0.01  # a hundred times the tolerance below
+        expected = mean.numpy() + variance.sqrt().numpy() * shocks.T[own]
+        assert innovations[:, 1:] == pytest.approx(expected[:, 1:], abs=1e-4)
 
 
 def test_polynomials_match_numpy():

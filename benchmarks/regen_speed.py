@@ -1,0 +1,66 @@
+"""ReGeN's sampling rate on one core, beside GPyTorch called step by step on the same model and batch.
+
+python benchmarks/regen_speed.py REFERENCE
+"""
+
+import sys
+import time
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from tsfoundry.corpus import ReGeN, read_series
+from tsfoundry.corpus.generators.regen.residuals import WINDOW
+from tsfoundry.corpus.generators.regen.rollout import FEATURES, INPUTS, KERNEL_SIZE
+
+
+def rate(values, call):
+    call()
+    seconds = []
+    for _ in range(3):
+        started = time.perf_counter()
+        call()
+        seconds.append(time.perf_counter() - started)
+    return values / min(seconds)
+
+
+@torch.no_grad()
+def gpytorch_rollout(model, variates, steps, carry_state):
+    """Stage C alone, so the baseline is spared the backbone, the coupling and the return to original units."""
+    window, state = torch.zeros(len(variates), INPUTS, KERNEL_SIZE if carry_state else WINDOW), None
+    for _ in range(steps):
+        if carry_state:
+            hidden, state = model.lstm((model.convolution(window).mT + model.embedding[variates, None]).relu(), state)
+            output = model.head(hidden)
+            features, noise = output[..., :FEATURES], output[..., -1].exp()
+        else:
+            features, noise = model.encode(window, variates)
+        latent = model.gp(features[:, -1])
+        window = window.roll(-1, -1)
+        window[:, :3, -1] = (latent.mean + (latent.variance + noise[:, -1]).sqrt() * torch.randn(len(variates)))[
+            :, None
+        ]
+
+
+def main(path):
+    reference = read_series(path)
+    generator = ReGeN.fit(reference)
+    model, width = generator.residuals, generator.num_variates
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        print(
+            "| Series × steps | ReGeN, values/s | GPyTorch, window encoded each step | GPyTorch, LSTM state carried |"
+        )
+        for count, length in [(1, 65_536), (16, 1024), (256, 1024), (1024, 1024), (4096, 32)]:
+            variates, steps = torch.arange(width).repeat(count), 16
+            ours = rate(count * width * length, lambda: generator.sample(count, length))  # noqa: B023
+            peers = [
+                rate(len(variates) * steps, lambda: gpytorch_rollout(model, variates, steps, carry))  # noqa: B023
+                for carry in (False, True)
+            ]
+            cells = " | ".join(f"{peer:,.0f} ({ours / peer:.0f}×)" for peer in peers)
+            print(f"| {count:,} × {length:,} | {ours:,.0f} | {cells} |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
