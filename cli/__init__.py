@@ -4,7 +4,7 @@ import typer
 
 from tsfoundry.hub.errors import one_line_errors
 
-from . import fit, push, report, sample, transfer
+from . import build, fit, push, report, sample, transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(fit.fit)
@@ -12,6 +12,7 @@ app.command()(sample.sample)
 app.command()(report.report)
 app.command()(transfer.transfer)
 app.command()(push.push)
+app.command()(build.build)
 
 
 @app.callback()

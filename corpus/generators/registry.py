@@ -13,6 +13,10 @@ from .base import FittedGenerator, Generator
 # Each class is imported when it is asked for. Its config's `model_type` is "tsfoundry_" and its name here.
 GENERATORS: dict[str, str | type[Generator]] = {
     "regen": "tsfoundry.corpus.generators.regen.model:ReGeN",
+    "kernelsynth": "tsfoundry.corpus.generators.kernelsynth:KernelSynth",
+    "cauker": "tsfoundry.corpus.generators.cauker:CauKer",
+    "lmcsynth": "tsfoundry.corpus.generators.lmcsynth:LMCSynth",
+    "structural": "tsfoundry.corpus.generators.structural.model:Structural",
 }
 
 

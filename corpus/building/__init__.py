@@ -1,0 +1,1 @@
+"""Building a corpus: the plan, the shards, where they run, and the card."""

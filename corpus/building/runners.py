@@ -1,0 +1,157 @@
+"""Where shards are built: in local processes, on the ranks of `accelerate launch`, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import joblib
+import torch
+import torch.distributed as dist
+
+from tsfoundry.hub.errors import InputError, require_extra
+
+from ..manifest import Shard
+from .shards import Job, build_shard
+
+T = TypeVar("T")
+
+
+class Runner:
+    """Builds every shard in this process."""
+
+    device: torch.device | None = None  # where generators are moved to
+
+    def once(self, step: Callable[[], T]) -> T:
+        """Run a step of the build in one process, and give its result to all."""
+        return step()
+
+    def shards(self, job: Job) -> Iterator[Shard]:
+        """Every shard, in any order."""
+        return (build_shard(job, index) for index in range(job.num_shards))
+
+
+class Processes(Runner):
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+
+    def shards(self, job: Job) -> Iterator[Shard]:
+        workers = min(self.workers, job.num_shards)
+        # Neither a GPU's context nor fsspec's in-memory files reach a child process.
+        if workers == 1 or job.mixture.device != "cpu" or job.store.fs.protocol == "memory":
+            yield from super().shards(job)
+            return
+        # A fork spares each worker seconds of imports, but is safe on Linux alone.
+        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        pool = ProcessPoolExecutor(workers, context, _adopt, (job,))
+        try:
+            for future in as_completed([pool.submit(_build_adopted, index) for index in range(job.num_shards)]):
+                yield future.result()
+        except BrokenProcessPool:
+            raise OSError("A worker was killed, perhaps for memory. Rerun; finished shards are kept.") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+_job: Job
+
+
+def _adopt(job: Job) -> None:
+    global _job
+    _job = job
+    torch.set_num_threads(1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _build_adopted(index: int) -> Shard:
+    return build_shard(_job, index)
+
+
+class Ranks(Runner):
+    """Every rank makes the same call, and builds every n-th shard."""
+
+    def __init__(self, group: Any) -> None:
+        self.group = group
+        if torch.cuda.is_available() and os.environ.get("ACCELERATE_USE_CPU", "").lower() != "true":
+            self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+
+    def _gather(self, step: Callable[[], Any]) -> list[Any]:
+        """Each rank's result. One rank's refusal is raised on all, so that none is left waiting."""
+        try:
+            outcome = step()
+        except (InputError, OSError) as error:
+            outcome = error
+        outcomes: list[Any] = [None] * dist.get_world_size()
+        dist.all_gather_object(outcomes, outcome, self.group)
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                raise outcome
+        return outcomes
+
+    def once(self, step: Callable[[], T]) -> T:
+        result: T = self._gather(step if dist.get_rank() == 0 else lambda: None)[0]
+        return result
+
+    def shards(self, job: Job) -> Iterator[Shard]:
+        if len(set(self._gather(lambda: (job.mixture.seed, repr(job.mixture.describe()))))) > 1:
+            raise InputError("The ranks have different recipes or seeds. Give each the same.")
+        mine = range(dist.get_rank(), job.num_shards, dist.get_world_size())
+        for built in self._gather(lambda: [build_shard(job, index) for index in mine]):
+            yield from built
+
+
+class Cluster(Runner):
+    def __init__(self, client: Any) -> None:
+        self.client = client
+
+    def shards(self, job: Job) -> Iterator[Shard]:
+        import dask
+        import distributed
+
+        # As a task, and not scattered data, the job outlives the workers that hold it.
+        shared = dask.delayed(job, traverse=False)
+        futures = self.client.compute([dask.delayed(build_shard)(shared, index) for index in range(job.num_shards)])
+        try:
+            for future in distributed.as_completed(futures, loop=self.client.loop):
+                yield future.result()
+        finally:
+            self.client.cancel(futures)
+
+
+@contextmanager
+def choose_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
+    if scheduler is not None:
+        if workers is not None:
+            raise InputError("Give workers or a scheduler, not both: a Dask cluster has its own workers.")
+        require_extra("distributed", "dask")
+        import distributed
+
+        with distributed.Client(scheduler, set_as_default=False) as client:
+            yield Cluster(client)
+    elif workers is None and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        patience = timedelta(days=7)  # a rank that resumes with its shards done waits for all the others' work
+        joined = dist.is_initialized()
+        if not joined:
+            dist.init_process_group("gloo", timeout=patience)
+        group = dist.new_group(backend="gloo", timeout=patience)
+        try:
+            yield Ranks(group)
+            dist.barrier(group)
+        finally:
+            dist.destroy_process_group(group if joined else None)
+    else:
+        yield Processes(workers or joblib.cpu_count())

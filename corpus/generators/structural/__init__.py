@@ -1,0 +1,1 @@
+"""The Structural prior: seasons, trends, noise and events, seen through a realistic output."""
