@@ -23,7 +23,7 @@ class HubConfig(PreTrainedConfig):
     references: list[str] = field(default_factory=list)
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
+        if validate(int, self.format_version, "format_version") > FORMAT_VERSION:
             raise InputError(
                 f"The model has format version {self.format_version}, and this tsfoundry reads up to "
                 f"{FORMAT_VERSION}. Upgrade tsfoundry."

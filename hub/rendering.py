@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 def markdown_text(value: object) -> str:
     """`value` on one line, with whatever Markdown or HTML would act on as character references."""
-    return re.sub(r"[\\`*_\[\]<>|&#!~$@]|:(?=//)", lambda mark: f"&#{ord(mark[0])};", " ".join(str(value).split()))
+    active = r"[\\`*\[\]<>|&#!~$@]|:(?=//)|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is inert
+    return re.sub(active, lambda mark: f"&#{ord(mark[0])};", " ".join(str(value).split()))
 
 
 def png(figure: "Figure") -> bytes:

@@ -32,7 +32,8 @@ _NUMBER = re.compile(
 )
 _DATE = re.compile(
     rf"(?:{WEEKDAY})?(?:\d{{1,5}}([-/]|\. ?)\d\d?\1\d{{1,4}}\.?|\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}|\d{{4}}年[\d月日]+"
-    rf"|\d{{4}}[- ]?[qmw]\d\d?|q\d[- /]?\d{{4}}|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?)?{MONTH}(?:[- /]?\d\w*(?:,? \d+)?)"
+    rf"|\d{{4}}[- ]?[qmw]\d\d?|q\d[- /]?\d{{4}}"
+    rf"|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?)?{MONTH}(?:[- /]?\d\w*(?:,? \d+)?)"
     rf"|\d{{4}}[- ]{MONTH}|\d{{8}}(?=[t ]\d))(?:,?[ t_]+\d[\d:.]*(?: ?[a-z.]+)? ?(?:[-+][\d:]+)?)?"
 )
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean)\b|合計|合计|итого", re.IGNORECASE)
@@ -63,7 +64,7 @@ def role_name(name: str) -> str:
 
 
 def is_key_name(name: str) -> bool:
-    return role_name(name) in ID_NAMES or role_name(name).endswith("_id")
+    return role_name(name) in ID_NAMES or (role_name(name).endswith("_id") and not name.startswith("'"))
 
 
 def _tidy(text: str) -> str:

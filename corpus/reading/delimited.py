@@ -24,7 +24,8 @@ from .table import Table, leave_out
 _HEAD_BYTES = 2**17
 _LINE_END = re.compile(rb"\r\n?|\n")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
-_PLAIN_NUMBER = re.compile(r"-?\d*\.?\d*([eE][-+]?\d+)?|nan|NaN")
+_PLAIN_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan|NaN")
+_NULLS = ("NA", "N/A", "n/a", "null", "NULL", "None", "#N/A", "-", "?")
 _CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -116,7 +117,7 @@ def _column_types(
             types.append(_CATEGORY)
         elif cells and not options.date_format and all(map(_ISO_TIME.fullmatch, cells)):
             types.append(pa.timestamp("us"))
-        elif cells and point and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        elif cells and point and all(_PLAIN_NUMBER.fullmatch(cell) or cell in _NULLS for cell in cells):
             types.append(pa.float64())
         else:
             types.append(pa.string())
@@ -129,13 +130,15 @@ def _parse(body: pa.Buffer, delimiter: str, types: list[pa.DataType], skipped_li
     content = np.frombuffer(body, np.uint8)
     quoted = any((content[at : at + 2**20] == ord('"')).any() for at in range(0, len(content), 2**20))
     spaced = quoted and re.search(re.escape(delimiter).encode() + b' +"', bytes(content[:_HEAD_BYTES]))
+    # In a table of nothing but numbers, a row of NA is a step, which nulls would make look like an empty row.
+    nulls = ["", *_NULLS] if pa.timestamp("us") in types or _CATEGORY in types else [""]
     for attempt in () if spaced else (types, [pa.string()] * len(types)):
         with suppress(pa.ArrowInvalid):
             data = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2000 * len(names))),
                 pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict(zip(names, attempt, strict=True)), null_values=[""]),
+                pyarrow.csv.ConvertOptions(column_types=dict(zip(names, attempt, strict=True)), null_values=nulls),
             )
             # Arrow lets a quote that is never closed swallow the rest of the file.
             if not (quoted and data.num_rows and "\n" in str(data.column(len(names) - 1)[-1].cast(pa.string()))):

@@ -170,7 +170,8 @@ def _spacing(rows: _Rows, freq: str | None) -> tuple[_Rows, str, int]:
         if freq:
             return rows, freq, base_of(freq)[0]
     step, exact = fixed_step(gaps) if len(gaps) else (0, True)
-    if not exact:
+    # A stated frequency bins the times, unless they merely jitter about its own steps.
+    if not exact and not (dated and freq and step != base_of(freq)[0] * UNITS.get(base_of(freq)[1], 0)):
         snapped, error = _snapped(rows, step)
         if (error <= JITTER * step).all():
             leave_out(rows.table.left_out, np.count_nonzero(error), "small offset", "of a time from the grid")

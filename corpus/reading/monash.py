@@ -13,14 +13,19 @@ _FREQUENCIES |= {"half_hourly": "30min", "minutely": "min"}
 
 def tsf_records(text: str) -> Iterator[Record]:
     attributes: list[tuple[str, str]] = []
-    freq = None
+    freq, equal, lengths = None, False, set()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         words = line.split()
         if line.startswith("@attribute") and len(words) == 3:
             attributes.append((words[1], words[2]))
         elif line.startswith("@frequency"):
             freq = _FREQUENCIES.get(words[-1], words[-1].replace("_minutes", "min").replace("_seconds", "s"))
+        elif line.startswith("@equallength"):
+            equal = words[-1] == "true"
         elif line and line[0] not in "#@":
+            lengths.add(line.count(","))
+            if equal and len(lengths) > 1:
+                raise InputError(f"line {number} differs in length from the others, in spite of @equallength.")
             try:
                 yield _record(line, attributes, freq)
             except ValueError as error:

@@ -23,7 +23,7 @@ _SAMPLE_CELLS = 64
 def leave_out(left_out: Counter[str], count: int, noun: str, detail: str = "") -> None:
     """Count what is dropped, under a reason that reads well after its number."""
     if count:
-        left_out[f"{noun}{'s' * (count != 1)} {detail}".strip()] += int(count)
+        left_out[f"{noun}{'s' * (int(count) != 1)} {detail}".strip()] += int(count)
 
 
 def listed(names: list[str]) -> str:
