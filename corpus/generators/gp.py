@@ -5,8 +5,9 @@ k(s, t) = Σᵢ fᵢ(s) fᵢ(t), so a path of the product of two is Σᵢⱼ z�
 likewise for more. Most of those products of features are negligible, and are never formed.
 """
 
+import math
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numba
 import numpy as np
@@ -18,6 +19,7 @@ from .noise import Floats, normals
 
 MAX_LENGTH = 2**17  # the features then take 200 MB
 TOLERANCE = 1e-7  # a feature, or a product of features, is dropped below this share of the variance
+_TILE = 512  # steps worked on at a time, so that a product's features stay in the first-level cache
 _LANES = 4  # features that one pass over a path adds
 
 
@@ -66,10 +68,10 @@ class Compositions(NamedTuple):
 
 
 class _Bank(NamedTuple):
-    features: Floats  # (feature, time): kernel after kernel, each one's strongest first
-    strength: NDArray[np.float64]  # (feature,): its peak share of its kernel's variance
+    features: Floats  # (tile, feature, step): kernel after kernel, each one's strongest first
+    strength: NDArray[np.float64]  # (feature,): its share of its kernel's variance
     bounds: NDArray[np.int64]  # (kernel + 1,): where each kernel's features begin; a white kernel has none
-    deviation: Floats  # (kernel, time)
+    deviation: Floats  # (tile, kernel, step)
 
 
 def sample_paths(compositions: Compositions, length: int, rng: np.random.Generator) -> Floats:
@@ -78,15 +80,30 @@ def sample_paths(compositions: Compositions, length: int, rng: np.random.Generat
 
 
 def count_normals(compositions: Compositions, length: int) -> int:
-    bank = _bank(length)
-    return int(_contract(*compositions, *bank, np.empty(0, np.float32), np.empty((0, length), np.float32)))
+    nothing = np.empty((0, 0, _TILE), np.float32)
+    return int(_contract(*compositions, *_bank(length), np.empty(0, np.float32), nothing, nothing.reshape(0, _TILE), 0))
 
 
 def paths_from_normals(compositions: Compositions, length: int, z: Floats) -> Floats:
     """The linear map from `count_normals` standard normals to paths."""
-    paths = np.zeros((len(compositions.kernels), length), np.float32)
-    _contract(*compositions, *_bank(length), z, paths)
-    return paths
+    bank, (count, width) = _bank(length), compositions.kernels.shape
+    paths, scratch = _aligned(count, len(bank.features), _TILE), _aligned(width, _TILE)
+    for tile in range(len(bank.features)):
+        _contract(*compositions, *bank, z, paths, scratch, tile)
+    return paths.reshape(count, len(bank.features) * _TILE)[:, :length]
+
+
+def _aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, as NumPy's need not: a vector load across two lines costs double."""
+    memory = np.zeros(math.prod(shape) + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def _tiled(rows: NDArray[Any]) -> Floats:
+    padded = np.pad(rows, [(0, 0), (0, -rows.shape[1] % _TILE)]).reshape(len(rows), -1, _TILE).swapaxes(0, 1)
+    tiles = _aligned(*padded.shape)
+    tiles[:] = padded
+    return tiles
 
 
 @lru_cache(maxsize=8)
@@ -96,10 +113,10 @@ def _bank(length: int) -> _Bank:
     x = np.linspace(0, 1, length)
     factors = [np.empty((0, length), np.float32) if each.family == "white" else _factor(each, x) for each in KERNELS]
     variance = np.stack([kernel(x, x) for kernel in KERNELS])
-    peaks = np.maximum(variance.max(axis=1), TOLERANCE)
-    strength = [np.square(factor).max(axis=1) / peak for factor, peak in zip(factors, peaks, strict=True)]
+    means = np.maximum(variance.mean(axis=1), TOLERANCE)
+    strength = [np.square(factor).mean(axis=1) / mean for factor, mean in zip(factors, means, strict=True)]
     bounds = np.cumsum([0, *map(len, factors)])
-    return _Bank(np.concatenate(factors), np.concatenate(strength), bounds, np.sqrt(variance).astype(np.float32))
+    return _Bank(_tiled(np.concatenate(factors)), np.concatenate(strength), bounds, _tiled(np.sqrt(variance)))
 
 
 def _factor(kernel: Kernel, x: NDArray[np.float64]) -> Floats:
@@ -112,8 +129,7 @@ def _factor(kernel: Kernel, x: NDArray[np.float64]) -> Floats:
         factor = np.vstack([factor, feature])
         residual = residual - feature**2
     # On its principal axes the features fade fastest, so more of their products can be dropped.
-    factor = np.linalg.eigh(factor @ factor.T).eigenvectors.T @ factor
-    factor = factor[np.argsort(-np.abs(factor).max(axis=1))]
+    factor = np.linalg.eigh(factor @ factor.T).eigenvectors.T[::-1] @ factor
     padding = -len(factor) % _LANES if len(factor) else _LANES
     return np.pad(factor, [(0, padding), (0, 0)]).astype(np.float32)
 
@@ -128,19 +144,21 @@ def _contract(
     deviation: Floats,
     z: Floats,
     paths: Floats,
+    products: Floats,
+    tile: int,
 ) -> int:
-    """Add every product's path to `paths`, and return how many normals that takes. With no paths, only count."""
+    """Add one tile of every product's path to `paths`, and count the normals that takes. With no paths, only count.
+
+    It walks depth first over tuples of features, one from each factor. `products` and `strengths` hold, for each
+    depth, the product of the features chosen above it.
+    """
     count, width = kernels.shape
-    length = features.shape[1] if len(paths) else 0
-    factors, chosen = np.empty(width, np.int64), np.empty(width, np.int64)
-    # At each depth of the walk over tuples of features: the product of those chosen so far, and its strength.
-    products, strengths = np.empty((width, length), np.float32), np.empty(width, np.float64)
+    drawing, f = len(paths) > 0, features[tile]
+    factors, chosen, strengths = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width, np.float64)
     used = 0
     for row in range(count):
         for first in range(width):
-            if kernels[row, first] < 0:
-                break
-            if first > 0 and multiply[row, first]:
+            if kernels[row, first] < 0 or (first > 0 and multiply[row, first]):
                 continue
             # An added kernel is multiplied by every later kernel that multiplies.
             last, white = -1, False
@@ -150,18 +168,19 @@ def _contract(
                     last += 1
                     factors[last] = kernel
                     white |= bounds[kernel] == bounds[kernel + 1]
-            for t in range(length):
-                products[0, t] = 1
+            if drawing:
+                for t in range(_TILE):
+                    products[0, t] = 1
 
             if white:  # the product is diagonal
-                for depth in range(last + 1):
-                    kernel = factors[depth]
-                    for t in range(length):
-                        products[0, t] *= deviation[kernel, t]
-                noise = z[used:]
-                for t in range(length):
-                    paths[row, t] += products[0, t] * noise[t]
-                used += features.shape[1]
+                if drawing:
+                    for depth in range(last + 1):
+                        kernel = factors[depth]
+                        for t in range(_TILE):
+                            products[0, t] *= deviation[tile, kernel, t]
+                    for t in range(_TILE):
+                        paths[row, tile, t] += products[0, t] * z[np.uint64(used + tile * _TILE + t)]
+                used += len(features) * _TILE
                 continue
 
             depth, strengths[0], chosen[0] = 0, 1.0, bounds[factors[0]]
@@ -170,22 +189,19 @@ def _contract(
                 if i == bounds[factors[depth] + 1] or strengths[depth] * strength[i] < TOLERANCE:
                     depth -= 1
                 elif depth < last:
-                    for t in range(length):
-                        products[depth + 1, t] = products[depth, t] * features[i, t]
+                    if drawing:
+                        for t in range(_TILE):
+                            products[depth + 1, t] = products[depth, t] * f[i, t]
                     strengths[depth + 1] = strengths[depth] * strength[i]
                     chosen[depth] += 1
                     depth += 1
                     chosen[depth] = bounds[factors[depth]]
                 else:
-                    if length:
+                    if drawing:
                         a, b, c, d = z[used], z[used + 1], z[used + 2], z[used + 3]
-                        for t in range(length):
-                            paths[row, t] += products[depth, t] * (
-                                a * features[i, t]
-                                + b * features[i + 1, t]
-                                + c * features[i + 2, t]
-                                + d * features[i + 3, t]
-                            )
+                        for t in range(_TILE):
+                            total = a * f[i, t] + b * f[i + 1, t] + c * f[i + 2, t] + d * f[i + 3, t]
+                            paths[row, tile, t] += products[depth, t] * total
                     used += _LANES
                     chosen[depth] += _LANES
     return used
