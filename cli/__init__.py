@@ -4,15 +4,17 @@ import typer
 
 from tsfoundry.hub.errors import one_line_errors
 
-from . import build, fit, push, report, sample, transfer
+from . import build, evaluate, fit, push, report, run, sample, transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(run.run)
 app.command()(fit.fit)
 app.command()(sample.sample)
 app.command()(report.report)
 app.command()(transfer.transfer)
 app.command()(push.push)
 app.command()(build.build)
+app.command()(evaluate.evaluate)
 
 
 @app.callback()

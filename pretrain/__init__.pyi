@@ -1,3 +1,4 @@
+from .chain import run_chain as run_chain
 from .evaluation.scoring import evaluate_models as evaluate_models
 from .evaluation.summary import summarise as summarise
 from .forecaster.config import ForecasterConfig as ForecasterConfig

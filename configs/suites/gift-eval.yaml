@@ -1,0 +1,100 @@
+# GIFT-Eval (Aksu et al., 2024): its 97 tasks. Where no `windows` or `seasonality` is given, the benchmark's rule sets it.
+repository: Salesforce/GiftEval
+tasks:
+  - {task: bitbrains_fast_storage/5T/short, folder: bitbrains_fast_storage/5T, prediction_length: 48}
+  - {task: bitbrains_fast_storage/5T/medium, folder: bitbrains_fast_storage/5T, prediction_length: 480}
+  - {task: bitbrains_fast_storage/5T/long, folder: bitbrains_fast_storage/5T, prediction_length: 720}
+  - {task: bitbrains_fast_storage/H/short, folder: bitbrains_fast_storage/H, prediction_length: 48}
+  - {task: bitbrains_rnd/5T/short, folder: bitbrains_rnd/5T, prediction_length: 48}
+  - {task: bitbrains_rnd/5T/medium, folder: bitbrains_rnd/5T, prediction_length: 480}
+  - {task: bitbrains_rnd/5T/long, folder: bitbrains_rnd/5T, prediction_length: 720}
+  - {task: bitbrains_rnd/H/short, folder: bitbrains_rnd/H, prediction_length: 48}
+  - {task: bizitobs_application/10S/short, folder: bizitobs_application, prediction_length: 60}
+  - {task: bizitobs_application/10S/medium, folder: bizitobs_application, prediction_length: 600}
+  - {task: bizitobs_application/10S/long, folder: bizitobs_application, prediction_length: 900}
+  - {task: bizitobs_l2c/5T/short, folder: bizitobs_l2c/5T, prediction_length: 48}
+  - {task: bizitobs_l2c/5T/medium, folder: bizitobs_l2c/5T, prediction_length: 480}
+  - {task: bizitobs_l2c/5T/long, folder: bizitobs_l2c/5T, prediction_length: 720}
+  - {task: bizitobs_l2c/H/short, folder: bizitobs_l2c/H, prediction_length: 48}
+  - {task: bizitobs_l2c/H/medium, folder: bizitobs_l2c/H, prediction_length: 480}
+  - {task: bizitobs_l2c/H/long, folder: bizitobs_l2c/H, prediction_length: 720}
+  - {task: bizitobs_service/10S/short, folder: bizitobs_service, prediction_length: 60}
+  - {task: bizitobs_service/10S/medium, folder: bizitobs_service, prediction_length: 600}
+  - {task: bizitobs_service/10S/long, folder: bizitobs_service, prediction_length: 900}
+  - {task: car_parts/M/short, folder: car_parts_with_missing, prediction_length: 12}
+  - {task: covid_deaths/D/short, folder: covid_deaths, prediction_length: 30}
+  - {task: electricity/15T/short, folder: electricity/15T, prediction_length: 48}
+  - {task: electricity/15T/medium, folder: electricity/15T, prediction_length: 480}
+  - {task: electricity/15T/long, folder: electricity/15T, prediction_length: 720}
+  - {task: electricity/D/short, folder: electricity/D, prediction_length: 30}
+  - {task: electricity/H/short, folder: electricity/H, prediction_length: 48}
+  - {task: electricity/H/medium, folder: electricity/H, prediction_length: 480}
+  - {task: electricity/H/long, folder: electricity/H, prediction_length: 720}
+  - {task: electricity/W/short, folder: electricity/W, prediction_length: 8}
+  - {task: ett1/15T/short, folder: ett1/15T, prediction_length: 48}
+  - {task: ett1/15T/medium, folder: ett1/15T, prediction_length: 480}
+  - {task: ett1/15T/long, folder: ett1/15T, prediction_length: 720}
+  - {task: ett1/D/short, folder: ett1/D, prediction_length: 30}
+  - {task: ett1/H/short, folder: ett1/H, prediction_length: 48}
+  - {task: ett1/H/medium, folder: ett1/H, prediction_length: 480}
+  - {task: ett1/H/long, folder: ett1/H, prediction_length: 720}
+  - {task: ett1/W/short, folder: ett1/W, prediction_length: 8}
+  - {task: ett2/15T/short, folder: ett2/15T, prediction_length: 48}
+  - {task: ett2/15T/medium, folder: ett2/15T, prediction_length: 480}
+  - {task: ett2/15T/long, folder: ett2/15T, prediction_length: 720}
+  - {task: ett2/D/short, folder: ett2/D, prediction_length: 30}
+  - {task: ett2/H/short, folder: ett2/H, prediction_length: 48}
+  - {task: ett2/H/medium, folder: ett2/H, prediction_length: 480}
+  - {task: ett2/H/long, folder: ett2/H, prediction_length: 720}
+  - {task: ett2/W/short, folder: ett2/W, prediction_length: 8}
+  - {task: hierarchical_sales/D/short, folder: hierarchical_sales/D, prediction_length: 30}
+  - {task: hierarchical_sales/W/short, folder: hierarchical_sales/W, prediction_length: 8}
+  - {task: hospital/M/short, folder: hospital, prediction_length: 12}
+  - {task: jena_weather/10T/short, folder: jena_weather/10T, prediction_length: 48}
+  - {task: jena_weather/10T/medium, folder: jena_weather/10T, prediction_length: 480}
+  - {task: jena_weather/10T/long, folder: jena_weather/10T, prediction_length: 720}
+  - {task: jena_weather/D/short, folder: jena_weather/D, prediction_length: 30}
+  - {task: jena_weather/H/short, folder: jena_weather/H, prediction_length: 48}
+  - {task: jena_weather/H/medium, folder: jena_weather/H, prediction_length: 480}
+  - {task: jena_weather/H/long, folder: jena_weather/H, prediction_length: 720}
+  - {task: kdd_cup_2018/D/short, folder: kdd_cup_2018_with_missing/D, prediction_length: 30}
+  - {task: kdd_cup_2018/H/short, folder: kdd_cup_2018_with_missing/H, prediction_length: 48}
+  - {task: kdd_cup_2018/H/medium, folder: kdd_cup_2018_with_missing/H, prediction_length: 480}
+  - {task: kdd_cup_2018/H/long, folder: kdd_cup_2018_with_missing/H, prediction_length: 720}
+  - {task: loop_seattle/5T/short, folder: LOOP_SEATTLE/5T, prediction_length: 48}
+  - {task: loop_seattle/5T/medium, folder: LOOP_SEATTLE/5T, prediction_length: 480}
+  - {task: loop_seattle/5T/long, folder: LOOP_SEATTLE/5T, prediction_length: 720}
+  - {task: loop_seattle/D/short, folder: LOOP_SEATTLE/D, prediction_length: 30}
+  - {task: loop_seattle/H/short, folder: LOOP_SEATTLE/H, prediction_length: 48}
+  - {task: loop_seattle/H/medium, folder: LOOP_SEATTLE/H, prediction_length: 480}
+  - {task: loop_seattle/H/long, folder: LOOP_SEATTLE/H, prediction_length: 720}
+  - {task: m4_daily/D/short, folder: m4_daily, prediction_length: 14, windows: 1}
+  - {task: m4_hourly/H/short, folder: m4_hourly, prediction_length: 48, windows: 1}
+  - {task: m4_monthly/M/short, folder: m4_monthly, prediction_length: 18, windows: 1}
+  - {task: m4_quarterly/Q/short, folder: m4_quarterly, prediction_length: 8, windows: 1}
+  - {task: m4_weekly/W/short, folder: m4_weekly, prediction_length: 13, windows: 1}
+  - {task: m4_yearly/A/short, folder: m4_yearly, prediction_length: 6, windows: 1}
+  - {task: m_dense/D/short, folder: M_DENSE/D, prediction_length: 30}
+  - {task: m_dense/H/short, folder: M_DENSE/H, prediction_length: 48}
+  - {task: m_dense/H/medium, folder: M_DENSE/H, prediction_length: 480}
+  - {task: m_dense/H/long, folder: M_DENSE/H, prediction_length: 720}
+  - {task: restaurant/D/short, folder: restaurant, prediction_length: 30}
+  - {task: saugeen/D/short, folder: saugeenday/D, prediction_length: 30}
+  - {task: saugeen/M/short, folder: saugeenday/M, prediction_length: 12}
+  - {task: saugeen/W/short, folder: saugeenday/W, prediction_length: 8}
+  - {task: solar/10T/short, folder: solar/10T, prediction_length: 48}
+  - {task: solar/10T/medium, folder: solar/10T, prediction_length: 480}
+  - {task: solar/10T/long, folder: solar/10T, prediction_length: 720}
+  - {task: solar/D/short, folder: solar/D, prediction_length: 30}
+  - {task: solar/H/short, folder: solar/H, prediction_length: 48}
+  - {task: solar/H/medium, folder: solar/H, prediction_length: 480}
+  - {task: solar/H/long, folder: solar/H, prediction_length: 720}
+  - {task: solar/W/short, folder: solar/W, prediction_length: 8}
+  - {task: sz_taxi/15T/short, folder: SZ_TAXI/15T, prediction_length: 48}
+  - {task: sz_taxi/15T/medium, folder: SZ_TAXI/15T, prediction_length: 480}
+  - {task: sz_taxi/15T/long, folder: SZ_TAXI/15T, prediction_length: 720}
+  - {task: sz_taxi/H/short, folder: SZ_TAXI/H, prediction_length: 48}
+  - {task: temperature_rain/D/short, folder: temperature_rain_with_missing, prediction_length: 30}
+  - {task: us_births/D/short, folder: us_births/D, prediction_length: 30}
+  - {task: us_births/M/short, folder: us_births/M, prediction_length: 12}
+  - {task: us_births/W/short, folder: us_births/W, prediction_length: 8}

@@ -1,0 +1,1 @@
+"""Suites of forecasting tasks, baselines, and scores through GluonTS."""

@@ -1,0 +1,106 @@
+"""Features packed into tensors. Only patches that hold something become tokens, so short series cost little."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from .config import ForecasterConfig
+from .features import Features, Integers, describe
+
+# Tokens and rows are padded to a multiple of this, because CPU kernels are compiled anew for each shape.
+_BUCKET = 64
+
+
+class Layout(NamedTuple):
+    """How packed tokens are laid out as sequences for attention."""
+
+    gather: Tensor  # (sequence, place) the token in each place
+    scatter: Tensor  # (token,) each token's place, flattened
+    mask: Tensor  # (sequence, 1, place or 1, place) true where one place may see another
+
+
+class Inputs(NamedTuple):
+    """A row is `cells_per_patch` queried steps that fall in one patch. Rows past `len(row_series)` are padding."""
+
+    patches: Tensor  # (token, feature)
+    position: Tensor  # (token,)
+    time: Layout
+    joint: Tensor  # (token,) the tokens of series that are forecast with others; empty if there are none
+    variates: Layout  # over `joint`
+    row_series: Tensor  # (row,)
+    row_token: Tensor  # (row,)
+    cell: Tensor  # (row, query) within the patch
+    paths: Tensor  # (row, query, path)
+    hints: Tensor  # (row, query, feature)
+    unit: Tensor  # (row, query)
+
+
+def prepare(
+    contexts: Sequence[NDArray[np.floating]],
+    group_sizes: Sequence[int],
+    steps: Integers,
+    rows: Integers,
+    config: ForecasterConfig,
+) -> tuple[Inputs, Features]:
+    """Inputs for (time,) contexts, in consecutive groups that are forecast jointly.
+
+    `steps` is (series, row, cells_per_patch), counted from 0, and each series uses its first `rows` rows.
+    """
+    size, width = len(contexts), config.cells_per_patch
+    sizes = np.asarray(group_sizes)
+    features = describe(contexts, sizes, steps.reshape(size, -1), rows * width, config)
+    edges, past = config.horizon_edges, config.context_patches
+    row_series, row_index = np.nonzero(np.arange(steps.shape[1]) < rows[:, None])
+    asked = _padded(row_series), _padded(row_index)
+    cell = np.searchsorted(edges, np.minimum(steps[asked], config.horizon_length - 1), "right") - 1
+    row_patch = past + cell[:, 0] // width
+
+    # The horizon's patches see the context and earlier patches only, so a forecast does not depend on its length.
+    places = np.arange(row_patch.max() + 1)
+    present = places <= row_patch[rows.cumsum() - 1, None]
+    present[:, :past] = config.context_edges[:-1:width] < features.lengths[:, None]
+    series, position = (_padded(index) for index in np.nonzero(present))
+    token = np.where(present, present.cumsum().reshape(present.shape) - 1, -1)
+    time = _layout(token, present[:, None, :] & (places <= np.maximum(places, past - 1)[:, None]))
+
+    members = np.arange(sizes.max())
+    member_series = np.minimum((sizes.cumsum() - sizes)[sizes > 1, None] + members, size - 1)
+    across = np.where((members < sizes[sizes > 1, None])[..., None], token[member_series], -1)
+    across = across.transpose(0, 2, 1).reshape(-1, len(members))
+    across = across[(across >= 0).any(1)]
+    filled = across >= 0
+    variates = _layout(np.where(filled, filled.cumsum().reshape(filled.shape) - 1, -1), filled[:, None, :])
+
+    def by_row(values: NDArray[np.float32]) -> NDArray[np.float32]:
+        return values.reshape(*steps.shape, *values.shape[2:])[asked]
+
+    patches = np.arcsinh(features.cells.reshape(size, past + config.horizon_patches, -1)[series, position])
+    tensor = torch.from_numpy
+    inputs = Inputs(
+        patches=tensor(np.concatenate([patches, features.summary[series]], 1)),
+        position=tensor(position),
+        time=time,
+        joint=tensor(across[filled]),
+        variates=variates,
+        row_series=tensor(row_series),
+        row_token=tensor(token[asked[0], row_patch]),
+        cell=tensor(cell % width),
+        paths=tensor(by_row(features.paths)),
+        hints=tensor(np.arcsinh(by_row(features.hints))),
+        unit=tensor(by_row(features.unit)),
+    )
+    return inputs, features
+
+
+def _layout(token: Integers, mask: NDArray[np.bool_]) -> Layout:
+    """`token` is (sequence, place), numbered in that order, and -1 where a place is empty."""
+    arrays = np.maximum(token, 0), _padded(np.flatnonzero(token >= 0)), mask[:, None]
+    return Layout(*map(torch.from_numpy, arrays))
+
+
+def _padded(index: Integers) -> Integers:
+    return np.concatenate([index, np.zeros(-len(index) % _BUCKET, np.int64)])

@@ -1,0 +1,118 @@
+"""A transformer over patches, and a decoder that gates simple forecasts into quantiles."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..predictor import QUANTILE_LEVELS
+from .config import ForecasterConfig
+from .features import DRIFTS, LEAD_HINTS, Sizes
+from .inputs import Inputs, Layout
+
+_SIDE = len(QUANTILE_LEVELS) // 2
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def _normalised(tokens: Tensor) -> Tensor:
+    return functional.layer_norm(tokens, tokens.shape[-1:])
+
+
+def _attend(projections: Tensor, mask: Tensor) -> Tensor:
+    """Attention, given queries, keys and values as (3, sequence, head, place, feature)."""
+    if not (projections.is_cpu and projections.requires_grad):
+        return functional.scaled_dot_product_attention(projections[0], projections[1], projections[2], mask)
+    # On short sequences the fused CPU kernel's backward pass takes longer than all the rest of a step.
+    with torch.autocast("cpu", enabled=False):
+        query, key, value = projections.to(torch.float32, memory_format=torch.contiguous_format).unbind()
+        scores = torch.add(torch.where(mask, 0.0, -torch.inf), query @ key.mT, alpha=query.shape[-1] ** -0.5)
+        return (scores.softmax(-1) @ value).to(projections.dtype)
+
+
+class Attention(nn.Module):
+    """Its output starts at zero, so a model that never saw a joint example forecasts each variate on its own."""
+
+    def __init__(self, config: ForecasterConfig) -> None:
+        super().__init__()
+        self.num_heads = config.num_heads
+        self.project = nn.Linear(config.hidden_size, 3 * config.hidden_size, bias=False)
+        self.output = _zeroed(nn.Linear(config.hidden_size, config.hidden_size, bias=False))
+
+    def forward(self, tokens: Tensor, layout: Layout) -> Tensor:
+        laid_out = self.project(_normalised(tokens)).index_select(0, layout.gather.flatten())
+        mixed = _attend(laid_out.view(*layout.gather.shape, 3, self.num_heads, -1).permute(2, 0, 3, 1, 4), layout.mask)
+        update: Tensor = self.output(mixed.transpose(1, 2).reshape(-1, tokens.shape[1]).index_select(0, layout.scatter))
+        return update
+
+
+class Block(nn.Module):
+    def __init__(self, config: ForecasterConfig, joint: bool) -> None:
+        super().__init__()
+        self.across_time = Attention(config)
+        self.across_variates = Attention(config) if joint else None
+        self.expand = nn.Linear(config.hidden_size, config.feed_forward_size, bias=False)
+        self.contract = _zeroed(nn.Linear(config.feed_forward_size, config.hidden_size, bias=False))
+
+    def forward(self, tokens: Tensor, inputs: Inputs) -> Tensor:
+        tokens = tokens + self.across_time(tokens, inputs.time)
+        if self.across_variates is not None and (count := len(inputs.joint)):
+            joint = functional.pad(inputs.joint, (0, len(inputs.variates.scatter) - count))
+            update = self.across_variates(tokens.index_select(0, joint), inputs.variates)
+            tokens = tokens.index_add(0, inputs.joint, update[:count].to(tokens.dtype))
+        update = self.contract(functional.relu(self.expand(_normalised(tokens))))
+        return torch.add(tokens, update)
+
+
+class Decoder(nn.Module):
+    """Step by step: median = Σ softmax(gate) · path + Σ gate · drift + spread · offset, with quantiles around it."""
+
+    def __init__(self, config: ForecasterConfig, sizes: Sizes) -> None:
+        super().__init__()
+        self.splits = [sizes.paths - DRIFTS, DRIFTS, 1, 1, 2 * _SIDE]
+        self.from_token = nn.Linear(config.hidden_size, config.decoder_size)
+        self.from_hints = nn.Linear(sizes.hints, config.decoder_size, bias=False)
+        nn.init.zeros_(self.from_hints.weight[:, -LEAD_HINTS:])  # inert until joint examples teach them
+        self.output = _zeroed(nn.Linear(config.decoder_size, sum(self.splits), bias=False))
+        self.patch_output = _zeroed(nn.Linear(config.hidden_size, sum(self.splits) + config.cells_per_patch))
+        # Quantiles are sums of positive gaps from the median, and so are ordered.
+        outwards = torch.ones(_SIDE, _SIDE).triu()
+        self.accumulate: Tensor
+        self.register_buffer("accumulate", torch.block_diag(-outwards.flip(1), torch.zeros(0, 1), outwards))
+
+    def forward(self, tokens: Tensor, inputs: Inputs) -> Tensor:
+        state = _normalised(tokens.index_select(0, inputs.row_token))
+        hidden = functional.gelu(self.from_token(state)[:, None] + self.from_hints(inputs.hints))
+        shared, detail = self.patch_output(state).split([sum(self.splits), inputs.cell.shape[1]], -1)
+        outputs = (self.output(hidden) + shared[:, None]).float()
+        with torch.autocast(tokens.device.type, enabled=False):
+            gates, drifts, offset, log_spread, log_gaps = outputs.split(self.splits, -1)
+            weights = torch.cat([gates.softmax(-1), drifts / 2], -1)
+            spread = inputs.unit[..., None] * log_spread.clamp(-12, 8).exp()
+            offset = offset + detail.float().gather(1, inputs.cell)[..., None]
+            median = (weights * inputs.paths).sum(-1, keepdim=True) + spread * offset / 2
+            return median + spread * ((log_gaps.clamp(-12, 8) - 2).exp() @ self.accumulate)
+
+
+class Network(nn.Module):
+    def __init__(self, config: ForecasterConfig) -> None:
+        super().__init__()
+        sizes, every = Sizes.of(config.num_seasons), config.variate_attention_every
+        self.embed = nn.Linear(config.cells_per_patch * sizes.lines + sizes.summary, config.hidden_size, bias=False)
+        self.position = nn.Embedding(config.context_patches + config.horizon_patches, config.hidden_size)
+        nn.init.normal_(self.position.weight, std=0.3)
+        self.blocks = nn.ModuleList(
+            Block(config, joint=every > 0 and layer % every == every // 2) for layer in range(config.num_layers)
+        )
+        self.decoder = Decoder(config, sizes)
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """Quantiles in the units of the features, float32 (row, query, level)."""
+        tokens = self.embed(inputs.patches) + self.position(inputs.position)
+        for block in self.blocks:
+            tokens = block(tokens, inputs)
+        quantiles: Tensor = self.decoder(tokens, inputs)
+        return quantiles[: len(inputs.row_series)]

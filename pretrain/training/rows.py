@@ -1,0 +1,98 @@
+"""Rows to train on. Each is a function of the seed, the step and its place in the global batch.
+
+Ranks, loader workers and restarts therefore need no shared state, and change nothing.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tsfoundry.corpus.manifest import MANIFEST, Corpus, open_corpus
+from tsfoundry.corpus.mixture import Mixture
+from tsfoundry.corpus.recipe import Recipe
+from tsfoundry.hub.download import download, is_hub_id, list_files
+from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.provenance import Provenance
+
+from .settings import Training
+
+
+class Rows(Protocol):
+    provenance: Provenance
+    digest: str
+    recipe: dict[str, Any]
+
+    def row(self, step: int, place: int) -> NDArray[np.float32]:
+        """float32 (variate, time), NaN where missing."""
+
+
+def open_rows(settings: Training, cache: Path) -> Rows:
+    if settings.recipe is not None:
+        return StreamedRows(Recipe.of(settings.recipe), settings)
+    if settings.corpus is None:
+        raise InputError("There is nothing to train on. Give a built `corpus`, or a `recipe` to stream.")
+    name = str(settings.corpus)
+    if is_hub_id(name):
+        if MANIFEST not in (files := list_files(name, "dataset")):
+            raise InputError(f"{name} was not built by tsfoundry. To train on it, name it as `series` in a recipe.")
+        name = str(download(name, list(files), repo_type="dataset"))
+    return StoredRows(open_corpus(name), settings, cache)
+
+
+class StoredRows:
+    """A built corpus, shuffled anew each epoch. Its targets are unpacked to `cache` on first use, and mapped."""
+
+    def __init__(self, corpus: Corpus, settings: Training, cache: Path) -> None:
+        self.provenance, self.digest, self.recipe = (
+            corpus.provenance,
+            corpus.manifest.content_hash,
+            corpus.manifest.recipe,
+        )
+        self.corpus, self.settings, self.cache = corpus, settings, cache
+        self._dataset: Any = None
+        self._epoch, self._order = -1, np.empty(0, np.int64)
+
+    def unpack(self) -> None:
+        import datasets
+
+        datasets.disable_progress_bars()
+        cache = str(self.cache / self.digest[:16])
+        self._dataset = datasets.Dataset.from_parquet(self.corpus.shard_paths, columns=["target"], cache_dir=cache)
+
+    def row(self, step: int, place: int) -> NDArray[np.float32]:
+        if self._dataset is None:
+            self.unpack()
+        epoch, index = divmod(step * self.settings.global_batch_size + place, self.corpus.num_series)
+        if epoch != self._epoch:
+            rng = np.random.default_rng([self.settings.seed, 0, epoch])
+            self._epoch, self._order = epoch, rng.permutation(self.corpus.num_series)
+        return _target(self._dataset.data.fast_slice(int(self._order[index]), 1).column(0)[0])
+
+
+class StreamedRows:
+    """A recipe's blocks, generated when they are needed and dealt out to the lanes in turn."""
+
+    def __init__(self, recipe: Recipe, settings: Training) -> None:
+        self.mixture, self.settings = Mixture(recipe, settings.seed), settings
+        self.provenance, self.recipe = self.mixture.provenance, self.mixture.describe()
+        self.digest = hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()
+        self._blocks: dict[int, tuple[int, pa.ChunkedArray]] = {}
+
+    def row(self, step: int, place: int) -> NDArray[np.float32]:
+        lanes = self.settings.stream_lanes
+        lane, offset = divmod(place, width := self.settings.global_batch_size // lanes)
+        turn, index = divmod(step * width + offset, self.mixture.rows_per_block)
+        if lane not in self._blocks or self._blocks[lane][0] != turn:
+            self._blocks[lane] = turn, self.mixture.block(turn * lanes + lane).table["target"]
+        return _target(self._blocks[lane][1][index])
+
+
+def _target(cell: pa.ListScalar) -> NDArray[np.float32]:
+    values = cell.values
+    flat, variates = (values.flatten(), len(values)) if pa.types.is_list(values.type) else (values, 1)
+    return np.asarray(flat.to_numpy(zero_copy_only=False)).reshape(variates, -1)

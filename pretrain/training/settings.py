@@ -1,0 +1,46 @@
+"""What a training run is told."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from tsfoundry.hub.settings import Settings
+
+
+class Training(Settings):
+    """`model` is a preset or a mapping of the forecaster's settings. Batch sizes count rows of the corpus."""
+
+    corpus: str | Path | None = None  # a folder, URL or Hub id of a built corpus
+    recipe: Any = None  # or anything that `stream` takes, generated on the fly
+    model: str | dict[str, Any] = "tiny"
+    init_from: str | Path | None = None  # a trained forecaster to continue from, in place of `model`
+
+    steps: PositiveInt = 1000
+    global_batch_size: PositiveInt = 128
+    learning_rate: PositiveFloat = 0.02  # Muon's
+    adam_learning_rate: PositiveFloat = 0.005
+    weight_decay: NonNegativeFloat = 0.01
+    joint_share: float = Field(0.5, ge=0, le=1)  # of multivariate rows; the others give one variate
+    max_variates: PositiveInt = 4
+    stream_lanes: PositiveInt = 1  # separate streams in each batch; one for each rank saves repeated generation
+    seed: NonNegativeInt = 0
+
+    # These change how the work is done, not what is asked, and may differ when a run is resumed.
+    accumulation_steps: PositiveInt = 1
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    workers: NonNegativeInt = 0
+    checkpoint_every: PositiveInt = 200
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.corpus is not None and self.recipe is not None:
+            raise ValueError("give either `corpus` or `recipe`")
+        if self.global_batch_size % self.stream_lanes:
+            raise ValueError("global_batch_size must be a multiple of stream_lanes")
+        return self
+
+    def asked(self) -> dict[str, Any]:
+        """The settings that a resumed run must keep. The data and the model are compared by content instead."""
+        how = {"accumulation_steps", "precision", "workers", "checkpoint_every"}
+        return self.model_dump(exclude={"corpus", "recipe", "model", "init_from", *how})
