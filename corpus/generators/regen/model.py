@@ -15,13 +15,13 @@ from ...arrays import Floats, Ints, mean
 from ...periods import find_seasons, step_numbers
 from ...series import Batch, Panel
 from ..base import FittedGenerator, check_temperature
+from ..marginals import Marginals
 from . import plots
 from .backbone import Backbone, Layer, slowest_residual
 from .buffers import Buffers
 from .config import FITTED_FIELDS, ReGeNConfig
 from .coupling import Coupling, plan_memory
 from .history import History
-from .marginals import Marginals
 from .parts import Parts
 from .residuals import SHOCKS, ResidualModel
 from .rollout import roll_out
@@ -42,7 +42,7 @@ class ReGeN(FittedGenerator):
 
     def __init__(self, config: ReGeNConfig | None = None, **settings: Any) -> None:
         super().__init__(config, **settings)
-        self.marginals = Marginals(self.config)
+        self.marginals = Marginals(self.config.num_series, self.config.num_variates)
         self.backbone = Backbone(self.config)
         self.coupling = Coupling(self.config)
         self.residuals = ResidualModel(self.config)
@@ -65,7 +65,7 @@ class ReGeN(FittedGenerator):
 
         # Within days, a steady rise is more often half a year's swing than a trend, so it takes more evidence.
         trend_evidence = 2.5 if first.dated and step.name[0] in "BDWMQY" else 5.0
-        marginals = Marginals(config)
+        marginals = Marginals(config.num_series, config.num_variates)
         values = [marginals.standardise(index, each.target, trend_evidence) for index, each in enumerate(reference)]
         times = [step_numbers(each) for each in reference]
         threshold = None if "filter" in config.without else config.min_variance_explained

@@ -8,10 +8,10 @@ from scipy.special import ndtri
 
 from ...arrays import Floats
 from ...seasons import phases, table_size
+from ..marginals import Marginals
 from .backbone import Backbone
 from .config import ReGeNConfig
 from .coupling import BEND_KNOTS, Coupling
-from .marginals import Marginals
 
 _NORMAL = ndtri(np.linspace(0.0005, 0.9995, 1000))
 

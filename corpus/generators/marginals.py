@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiled import compiled
-from .buffers import Buffers
-from .config import ReGeNConfig
+from ..arrays import Floats, Ints
+from ..compiled import compiled
+from .regen.buffers import Buffers
 
 KNOTS = 128
 MIN_CALIBRATED = 100  # observations; fewer do not describe a distribution
@@ -19,8 +18,8 @@ class Marginals(Buffers):
     `simulated` quantiles to `real` ones.
     """
 
-    def __init__(self, config: ReGeNConfig) -> None:
-        shape = (config.num_series, config.num_variates)
+    def __init__(self, num_series: int, num_variates: int) -> None:
+        shape = (num_series, num_variates)
         super().__init__(
             **{name: np.zeros(shape) for name in ("location", "rise", "scale", "lower", "upper", "least")},
             **{name: np.zeros(shape, bool) for name in ("logged", "integer", "calibrated")},
