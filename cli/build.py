@@ -1,3 +1,4 @@
+import os
 from typing import Annotated, Literal
 
 import typer
@@ -22,6 +23,7 @@ def build(
     """Write a corpus of Parquet shards. Run it again to resume or repair."""
     from tsfoundry.corpus import build_corpus
 
+    ranks = int(os.environ.get("WORLD_SIZE", 1)) > 1  # under `accelerate launch`, where each rank is a worker
     corpus = build_corpus(
         recipe,
         out,
@@ -29,7 +31,9 @@ def build(
         length=length,
         seed=seed,
         layout=layout,
-        workers=workers,
+        workers=None if ranks else workers,
+        ranks=ranks,
         scheduler=scheduler,
     )
-    print(f"{out}: {corpus.num_series:,} series, {corpus.num_values:,} values, {len(corpus.shard_paths):,} shards")
+    if not ranks or os.environ["RANK"] == "0":
+        print(f"{out}: {corpus.num_series:,} series, {corpus.num_values:,} values, {len(corpus.shard_paths):,} shards")

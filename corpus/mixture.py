@@ -1,10 +1,13 @@
 """A recipe as an endless sequence of blocks of rows, each a function of the recipe, the seed and its index."""
 
 import math
+import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +38,8 @@ class Block(NamedTuple):
 
 class Mixture:
     def __init__(self, recipe: Recipe, seed: int = 0) -> None:
-        if seed < 0:
-            raise InputError(f"seed must be 0 or more, not {seed}.")
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
         self.layout, self.max_variates, self.seed = recipe.layout, recipe.max_variates, int(seed)
         self.sources = [LoadedSource(source, recipe) for source in recipe.sources]
         taken: set[str] = set()
@@ -117,7 +120,7 @@ class Mixture:
         return Block(pa.table(columns, schema=self.schema), len(values), redrawn)
 
     def _owners(self, first: int) -> NDArray[np.int64]:
-        """Each row's source. The golden-ratio sequence keeps to the weights in every run and stride of rows."""
+        """Each row's source. The golden-ratio sequence keeps any run of rows within a few of the weights."""
         points = np.arange(first, first + self.rows_per_block, dtype=np.uint64) * np.uint64(_GOLDEN) / 2.0**64
         return np.searchsorted(np.cumsum(self.shares)[:-1], points, side="right")
 
@@ -147,15 +150,19 @@ def _offsets(sizes: NDArray[np.int64]) -> pa.Array:
 
 
 _thread_pools = cache(ThreadpoolController)
+# Thread counts belong to the process, so its threads take turns. A fork must not copy a turn that is half over.
+_turn = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_turn.acquire, after_in_parent=_turn.release, after_in_child=_turn.release)
 
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """Sums round differently when split over threads, which would tie a corpus to a machine's core count."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+    with _turn, _thread_pools().limit(limits=1, user_api="blas"):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
             yield
-    finally:
-        torch.set_num_threads(threads)
+        finally:
+            torch.set_num_threads(threads)

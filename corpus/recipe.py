@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, PositiveFloat, PositiveInt, model_validator
 
-from tsfoundry.hub.errors import unknown_name
+from tsfoundry.hub.download import is_hub_id
+from tsfoundry.hub.errors import InputError, unknown_name
 from tsfoundry.hub.provenance import Provenance
 from tsfoundry.hub.settings import Settings, presets, read_preset, validate
 
@@ -25,14 +26,14 @@ Layout = Literal["univariate", "multivariate"]
 
 
 class Source(Settings):
-    """Either a `generator` (a prior's name, a folder, a Hub id or the object) or real `series` (a path or a Panel).
+    """A `generator` (a prior's name, a folder, a Hub id or the object), or real `series` as `read_series` takes them.
 
     `settings` go to a prior's config, to `from_pretrained` or to `read_series`. `length` and `augmentations`
     replace the recipe's. A length or a temperature is one number or a range.
     """
 
     generator: str | Path | InstanceOf[Generator] | None = None
-    series: str | Path | InstanceOf[Panel] | None = None
+    series: Any = None
     settings: dict[str, Any] = Field(default_factory=dict)
     name: str | None = None
     weight: PositiveFloat = 1.0
@@ -52,11 +53,16 @@ class Source(Settings):
         if self.generator is None:
             return read_series(self.series, **self.settings)
         if isinstance(self.generator, Generator):
+            if self.settings:
+                raise InputError(f"The {type(self.generator).__name__} is made already, so it takes no `settings`.")
             return self.generator
-        if self.generator in GENERATORS and not issubclass(
-            prior := generator_class(str(self.generator)), FittedGenerator
-        ):
-            return prior(**self.settings)
+        if self.generator in GENERATORS:
+            if not issubclass(kind := generator_class(str(self.generator)), FittedGenerator):
+                return kind(**self.settings)
+            if not Path(self.generator).is_dir():
+                raise InputError(f"{self.generator} must be fitted first. Run `tsfoundry fit`, and give its folder.")
+        elif not Path(self.generator).expanduser().exists() and not is_hub_id(self.generator):
+            raise unknown_name("prior, folder or Hub id", str(self.generator), GENERATORS)
         for key in self.settings.keys() - _HUB_SETTINGS:
             raise unknown_name("setting of a saved generator", key, _HUB_SETTINGS)
         return AutoGenerator.from_pretrained(self.generator, **self.settings)
@@ -104,8 +110,24 @@ def _fields(what: RecipeLike) -> tuple[Any, str]:
     if isinstance(what, Generator):
         layout = "univariate" if what.num_variates == 1 else "multivariate"
         return {"sources": [Source(generator=what)], "layout": layout}, "recipe"
-    path = Path(what)
-    is_hub_id = str(what).count("/") == 1 and path.suffix not in (".yaml", ".yml") and not path.exists()
-    if str(what) not in presets("recipes") and (what in GENERATORS or path.is_dir() or is_hub_id):
-        return _fields(AutoGenerator.from_pretrained(what))
-    return read_preset("recipes", what), str(what)
+    if not isinstance(what, str | Path):
+        raise InputError(f"Expected a recipe or a generator, not a {type(what).__name__}.")
+    path = Path(what).expanduser()
+    if str(what) in presets("recipes"):
+        return read_preset("recipes", what), str(what)
+    if what not in GENERATORS and path.is_file():
+        return _beside(read_preset("recipes", path), path.parent), str(what)
+    if what in GENERATORS or path.is_dir() or (is_hub_id(what) and path.suffix not in (".yaml", ".yml")):
+        return _fields(cast("Generator", Source(generator=what).load()))
+    raise unknown_name("recipe, generator, file or folder", str(what), [*presets("recipes"), *GENERATORS])
+
+
+def _beside(fields: Any, folder: Path) -> Any:
+    """A YAML file's relative paths start from its own folder, wherever they name something there."""
+    sources = fields.get("sources") if isinstance(fields, dict) else None
+    for source in sources if isinstance(sources, list) else []:
+        for key in ("generator", "series") if isinstance(source, dict) else ():
+            name = source.get(key)
+            if isinstance(name, str) and name not in GENERATORS and (folder / name).exists():
+                source[key] = folder / name
+    return fields

@@ -4,10 +4,11 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tsfoundry.hub.errors import InputError
 
@@ -34,10 +35,16 @@ class Row:
         self.start, self.freq = PLACEHOLDER_SECONDS, PLACEHOLDER_START.freqstr
 
 
-def varies(target: Floats) -> Any:
-    """For (..., variate, time): whether any variate takes two values. One step need only be observed."""
-    low, high = np.fmin.reduce(target, axis=-1), np.fmax.reduce(target, axis=-1)
-    return (low < high if target.shape[-1] > 1 else low == high).any(axis=-1)
+class _Candidate(NamedTuple):
+    row: Row
+    onset: float  # the first step at which any variate takes a second value, or infinity
+    finite: bool = True
+
+
+def varies(target: Floats) -> bool:
+    """Whether any variate of (variate, time) takes two values. One step need only be observed."""
+    low, high = np.fmin.reduce(target, axis=1), np.fmax.reduce(target, axis=1)
+    return bool((low < high if target.shape[1] > 1 else low == high).any())
 
 
 class LoadedSource:
@@ -52,14 +59,12 @@ class LoadedSource:
         else:
             self.kind, references, widest = "real", (origin.name,), max(len(series.target) for series in origin)
             observed = np.array([np.isfinite(series.target).sum() for series in origin])
-            if not observed.any():
-                raise InputError(f"{origin.name}: every value is missing.")
             self._odds = observed / observed.sum()
         self.name = source.name or "/".join([self.kind, *references])
         self.variates = 1 if recipe.layout == "univariate" else min(widest, recipe.max_variates or widest)
         # A fitted generator steps through time, which pays only on a wide batch.
         self.rows_per_draw = math.ceil((1024 if isinstance(origin, FittedGenerator) else 256) / self.variates)
-        if (values := widest * self.length[1]) > MAX_ROW_VALUES:
+        if (values := (widest if isinstance(origin, Generator) else self.variates) * self.length[1]) > MAX_ROW_VALUES:
             raise InputError(f"{self.name}: a series of {values:,} values is over the limit of {MAX_ROW_VALUES:,}.")
 
     def describe(self) -> dict[str, Any]:
@@ -82,97 +87,86 @@ class LoadedSource:
         spans = np.ceil((lengths - 1) * strides).astype(np.int64) + 1
 
         # Rows of like span share a draw, and so a temperature.
-        uniform = spans.min() == spans.max() and self.temperature[0] == self.temperature[1]
-        groups = np.array_split(np.argsort(spans, kind="stable"), 1 if uniform else max(1, count // self.rows_per_draw))
+        alike = spans.min() == spans.max() and self.temperature[0] == self.temperature[1]
+        groups = np.array_split(np.argsort(spans, kind="stable"), 1 if alike else max(1, count // self.rows_per_draw))
         rows = []
         for group in groups:
-            temperature = rng.uniform(*self.temperature)
-            supply = self._usable(len(group), int(spans[group[0]]), int(spans[group[-1]]), rng, temperature)
+            needs = np.minimum(lengths, spans)[group].tolist()
+            supply = self._usable(needs, int(spans[group[-1]]), rng)
             for row, length, stride in zip(supply, lengths[group].tolist(), strides[group].tolist(), strict=True):
-                if stride == 1:
-                    row.target = row.target[:, :length]
-                elif varies(resampled := resample(row.target, stride, length)):
+                if stride != 1 and varies(resampled := resample(row.target, stride, length)):
                     row.target = resampled
                     row.forget_calendar()
-                else:
+                elif row.target.shape[1] > length:
                     row.target = row.target[:, :length]
                 rows.append(row)
-        return [rows[index] for index in rng.permutation(count)]
+        return [rows[index] for index in rng.permutation(count).tolist()]
 
-    def _usable(
-        self, count: int, shortest: int, longest: int, rng: np.random.Generator, temperature: float
-    ) -> Iterator[Row]:
-        """`count` rows of up to `longest` steps or more, which vary within their first `shortest`."""
-        kept, drawn = 0, 0
+    def _usable(self, needs: list[int], span: int, rng: np.random.Generator) -> Iterator[Row]:
+        """For each of `needs`, a finite row that varies within that many steps."""
+        temperature = rng.uniform(*self.temperature)
+        count, kept, drawn = len(needs), 0, 0
         refused: list[str] = []
         while kept < count:
-            wanted = (
-                count if not drawn else min(max(count, 64), math.ceil(1.5 * (count - kept) * drawn / max(kept, 1)) + 4)
-            )
+            wanted = math.ceil(1.5 * (count - kept) * drawn / max(kept, 1)) + 4 if drawn else count
+            wanted = min(wanted, max(count, 64))
             if isinstance(self.origin, Generator):
-                candidates = self._draws(self.origin, wanted, shortest, longest, rng, temperature)
+                candidates = self._draws(self.origin, wanted, span, rng, temperature)
             else:
-                candidates = self._windows(self.origin, wanted, shortest, longest, rng)
-            for row, fault in candidates:
+                candidates = self._windows(self.origin, wanted, span, rng)
+            for row, onset, finite in candidates:
                 drawn += 1
-                if not fault:
+                if finite and (onset < needs[kept] or (needs[kept] == 1 and varies(row.target[:, :1]))):
                     row.redrawn, refused = refused, []
                     yield row
                     if (kept := kept + 1) == count:
                         return
-                elif len(refused) < MAX_REDRAWS:
-                    refused.append(fault)
-                else:
+                    continue
+                refused.append("constant" if finite else "not finite")
+                if len(refused) == MAX_REDRAWS:
                     raise InputError(
-                        f"{self.name}: {MAX_REDRAWS} draws in a row were unusable ({fault}). "
+                        f"{self.name}: {MAX_REDRAWS} draws in a row were {refused[-1]}. "
                         "Check the source, its length and its temperature."
                     )
 
     def _draws(
-        self,
-        generator: Generator,
-        count: int,
-        shortest: int,
-        longest: int,
-        rng: np.random.Generator,
-        temperature: float,
-    ) -> Iterator[tuple[Row, str]]:
-        if longest != self.length[1]:  # few distinct lengths, since priors factor their kernels for each
-            unit = 2 ** max(0, longest.bit_length() - 2)
-            longest = unit * math.ceil(longest / unit)
+        self, generator: Generator, count: int, span: int, rng: np.random.Generator, temperature: float
+    ) -> Iterator[_Candidate]:
+        if span != self.length[1]:  # few distinct lengths, since priors factor their kernels for each
+            unit = 2 ** max(0, span.bit_length() - 3)
+            span = unit * math.ceil(span / unit)
         parts = generator.num_variates // self.variates
-        batch = generator.draw(math.ceil(count / parts), longest, rng, temperature)
+        expected = (math.ceil(count / parts), generator.num_variates, span)
+        batch = generator.draw(expected[0], span, rng, temperature)
         target = np.asarray(batch.target, np.float32)
-        if target.shape != (expected := (math.ceil(count / parts), generator.num_variates, longest)):
-            raise InputError(
-                f"{self.name}: draw gave the shape {target.shape}, not (series, variate, time) = {expected}."
-            )
+        if target.shape != expected:
+            raise InputError(f"{self.name}: drew the shape {target.shape}, not (series, variate, time) = {expected}.")
         if 1 < self.variates < generator.num_variates:
             order = rng.random(target.shape[:2]).argsort(axis=1)[:, : parts * self.variates]
-            target = target[
-                np.arange(len(target))[:, None], np.sort(order.reshape(len(target), parts, -1)).reshape(order.shape)
-            ]
-        target = target.reshape(-1, self.variates, longest)
-        faults = np.where(varies(target[..., :shortest]), "", "constant")
-        faults = np.where(np.isfinite(target).all(axis=(1, 2)), faults, "not finite").tolist()
+            order = np.sort(order.reshape(len(target), parts, -1)).reshape(order.shape)
+            target = target[np.arange(len(target))[:, None], order]
+        target = target.reshape(-1, self.variates, span)
+        onsets, finite = _onsets(target != target[..., :1]), np.isfinite(target).all(axis=(1, 2)).tolist()
         starts, freq = timestamps(batch.start).astype(np.int64).repeat(parts).tolist(), batch.freq
         for index in rng.permutation(len(target)).tolist():  # so that a surplus favours no variate
-            yield Row(target[index], starts[index], freq), faults[index]
+            yield _Candidate(Row(target[index], starts[index], freq), onsets[index], finite[index])
 
-    def _windows(
-        self, panel: Panel, count: int, shortest: int, longest: int, rng: np.random.Generator
-    ) -> Iterator[tuple[Row, str]]:
+    def _windows(self, panel: Panel, count: int, span: int, rng: np.random.Generator) -> Iterator[_Candidate]:
         """Random windows, of series chosen by their number of values. A short series is taken whole."""
         for index in rng.choice(len(panel), count, p=self._odds).tolist():
             series = panel[index]
             variates, length = series.target.shape
-            first = int(rng.integers(max(1, length - longest + 1)))
-            target = series.target[np.sort(rng.permutation(variates)[: self.variates]), first : first + longest]
-            start = pd.Period.asfreq(series.start + first, "s", how="start").ordinal
-            row = Row(target, start, series.freq)
-            if not series.dated:
-                row.forget_calendar()
-            yield row, "" if varies(target[:, :shortest]) else "constant or missing"
+            first = int(rng.integers(max(1, length - span + 1)))
+            target = series.target[np.sort(rng.permutation(variates)[: self.variates]), first : first + span]
+            start = timestamps(pd.PeriodIndex([series.start + first * series.dated])).astype(np.int64).item()
+            changed = np.fmin.accumulate(target, axis=1) < np.fmax.accumulate(target, axis=1)
+            yield _Candidate(Row(target, start, series.freq), _onsets(changed[None])[0])
+
+
+def _onsets(changed: NDArray[np.bool_]) -> list[float]:
+    """For (row, variate, time): each row's first true step."""
+    first = np.where(changed.any(axis=2), changed.argmax(axis=2), np.inf)
+    return list(first.min(axis=1).tolist())
 
 
 def _digest(panel: Panel) -> str:

@@ -24,7 +24,9 @@ class Store:
         try:
             if self.is_local:
                 self.location = self.root
-        except (ValueError, ImportError) as error:
+            elif (bucket := self.root.partition("/")[0]) and not self.fs.exists(bucket):  # or writing would make it
+                raise FileNotFoundError(f"{bucket} does not exist, or may not be read")
+        except Exception as error:  # each protocol's library has errors of its own
             raise InputError(f"Cannot open {location}: {error}") from None
 
     @property

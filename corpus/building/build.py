@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic import PositiveInt
 from tqdm import tqdm
 
-from tsfoundry.hub.errors import InputError, require_positive
+from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.progress import log, track
+from tsfoundry.hub.settings import validate
 
 from ..manifest import FINGERPRINTS, MANIFEST, Corpus, Manifest, Plan, Shard, read_record
 from ..mixture import Mixture
 from ..recipe import Layout, Recipe, RecipeLike
 from ..store import SCRATCH, Store
-from .card import write_card
+from .card import CARD, PREVIEW, write_card, write_unfinished_card
 from .runners import choose_runner
 from .shards import Job, library_versions
 
@@ -35,29 +37,29 @@ def build_corpus(
     seed: int = 0,
     layout: Layout | None = None,
     workers: int | None = None,
+    ranks: bool = False,
     scheduler: str | None = None,
 ) -> Corpus:
     """Write `num_series` rows as Parquet shards, with a card and a manifest, to a folder or an fsspec URL.
 
     The same call again resumes a broken build, or repairs a damaged corpus. `length` and `layout` replace the
-    recipe's. Shards are built by `workers` processes, or on the Dask cluster at `scheduler`. With neither they are
-    built on the ranks under `accelerate launch`, and otherwise on every core. The bytes are the same.
+    recipe's. Shards are built by `workers` processes (one a core by default), or by the `ranks` of
+    `accelerate launch`, which must all make this call, or on the Dask cluster at `scheduler`. The bytes are the same.
     """
-    require_positive(num_series=num_series, workers=1 if workers is None else workers)
+    num_series = validate(PositiveInt, num_series, "num_series")
+    workers = None if workers is None else validate(PositiveInt, workers, "workers")
     mixture = Mixture(Recipe.of(generator_or_recipe, length=length, layout=layout), seed)
     if (values := num_series * mixture.values_per_row) > MAX_VALUES:
         raise InputError(f"{values:.2g} values are over the limit of {MAX_VALUES:.0e} for one corpus.")
     store = Store(out)
-    with choose_runner(workers, scheduler) as runner:
+    with choose_runner(store.location, workers, ranks, scheduler) as runner:
         if runner.device:
             mixture.to(runner.device)
         job = Job(mixture, store, *runner.once(lambda: _begin(mixture, store, num_series)))
         try:
             shards = sorted(track(runner.shards(job), "Building shards", job.num_shards), key=lambda shard: shard.file)
         except InputError:
-            if not job.recorded and not store.sizes("data"):  # nothing to resume, so leave the folder free
-                store.remove(SCRATCH)
-                store.remove("data")
+            runner.once(lambda: _release(job))
             raise
         return runner.once(lambda: _finish(job, shards))
 
@@ -74,7 +76,7 @@ def _begin(mixture: Mixture, store: Store, num_series: int) -> tuple[Plan, dict[
         device=mixture.device,
     )
     earlier: Plan | None = None
-    if store.exists(MANIFEST):
+    if store.exists(MANIFEST) and (store.exists(FINGERPRINTS) or b'"recipe_hash"' in store.read(MANIFEST)):
         earlier = read_record(Manifest, store, MANIFEST)
     elif store.exists(PLAN):
         earlier = read_record(Plan, store, PLAN)
@@ -98,11 +100,19 @@ def _begin(mixture: Mixture, store: Store, num_series: int) -> tuple[Plan, dict[
             if size > free:
                 log.warning("%s has only %sB free", store.location, _si(free))
         store.write(PLAN, plan.model_dump_json().encode())
+        write_unfinished_card(store)
         return plan, {}
     for name in store.sizes(SCRATCH):
         if name.endswith(".draft"):
             store.remove(name)
     return earlier, {shard.file: shard for shard in earlier.shards} if isinstance(earlier, Manifest) else {}
+
+
+def _release(job: Job) -> None:
+    """After a refusal that left nothing to resume, free the folder for a mended recipe."""
+    if not job.recorded and not job.store.sizes("data"):
+        for name in (CARD, "data", SCRATCH):
+            job.store.remove(name)
 
 
 def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
@@ -141,7 +151,7 @@ def _finish(job: Job, shards: list[Shard]) -> Corpus:
     )
     store.write(FINGERPRINTS, fingerprints)
     # A user may have added to the card, so it stays for as long as it is true.
-    if list(job.recorded.values()) != shards or not store.exists("README.md"):
+    if list(job.recorded.values()) != shards or not (store.exists(CARD) and store.exists(PREVIEW)):
         write_card(store, manifest)
     store.write(MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
     store.remove(SCRATCH)

@@ -12,8 +12,17 @@ from tsfoundry.hub.rendering import png, render
 from ..manifest import Manifest
 from ..store import Store
 
+CARD = "README.md"
+PREVIEW = "preview.png"
+
 # Named one by one, a missing shard stops `load_dataset`. Past this many, finding each by name is too slow.
 MAX_NAMED_SHARDS = 256
+
+
+def write_unfinished_card(store: Store) -> None:
+    """Without a card, `load_dataset` would take the shards so far for the whole corpus."""
+    configs = "configs:\n- {config_name: default, data_files: this-build-is-unfinished.parquet}"
+    store.write(CARD, f"---\n{configs}\n---\n\nThis corpus is unfinished. Run its build again.\n".encode())
 
 
 def write_card(store: Store, manifest: Manifest) -> None:
@@ -26,8 +35,8 @@ def write_card(store: Store, manifest: Manifest) -> None:
         rows=sum((Counter(shard.sources) for shard in shards), Counter[str]()),
         redrawn=sum((Counter(shard.redrawn) for shard in shards), Counter[str]()),
     )
-    store.write("preview.png", png(_preview(store, manifest)))
-    store.write("README.md", card.encode())
+    store.write(PREVIEW, png(_preview(store, manifest)))
+    store.write(CARD, card.encode())
 
 
 def _preview(store: Store, manifest: Manifest) -> Figure:

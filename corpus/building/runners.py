@@ -1,22 +1,27 @@
 """Where shards are built: in local processes, on the ranks of `accelerate launch`, or on a Dask cluster."""
 
+import hashlib
 import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
+import filelock
 import joblib
 import torch
 import torch.distributed as dist
 
 from tsfoundry.hub.errors import InputError, require_extra
+from tsfoundry.hub.progress import log, track
 
 from ..manifest import Shard
 from .shards import Job, build_shard
@@ -110,7 +115,8 @@ class Ranks(Runner):
         if len(set(self._gather(lambda: (job.mixture.seed, repr(job.mixture.describe()))))) > 1:
             raise InputError("The ranks have different recipes or seeds. Give each the same.")
         mine = range(dist.get_rank(), job.num_shards, dist.get_world_size())
-        for built in self._gather(lambda: [build_shard(job, index) for index in mine]):
+        steps = track(mine, "Building this rank's shards") if dist.get_rank() == 0 else mine
+        for built in self._gather(lambda: [build_shard(job, index) for index in steps]):
             yield from built
 
 
@@ -133,25 +139,54 @@ class Cluster(Runner):
 
 
 @contextmanager
-def choose_runner(workers: int | None, scheduler: str | None) -> Iterator[Runner]:
-    if scheduler is not None:
-        if workers is not None:
-            raise InputError("Give workers or a scheduler, not both: a Dask cluster has its own workers.")
+def choose_runner(location: str, workers: int | None, ranks: bool, scheduler: str | None) -> Iterator[Runner]:
+    if (workers is not None) + ranks + (scheduler is not None) > 1:
+        raise InputError("Give only one of workers, ranks and scheduler.")
+    if ranks and int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        with _joined_ranks() as group:
+            yield Ranks(group)
+    elif scheduler is not None:
         require_extra("distributed", "dask")
         import distributed
 
-        with distributed.Client(scheduler, set_as_default=False) as client:
-            yield Cluster(client)
-    elif workers is None and int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        patience = timedelta(days=7)  # a rank that resumes with its shards done waits for all the others' work
-        joined = dist.is_initialized()
-        if not joined:
-            dist.init_process_group("gloo", timeout=patience)
-        group = dist.new_group(backend="gloo", timeout=patience)
         try:
-            yield Ranks(group)
-            dist.barrier(group)
-        finally:
-            dist.destroy_process_group(group if joined else None)
+            client = distributed.Client(scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+        with client, _sole_builder(location):
+            if not client.nthreads():
+                log.warning("Waiting for a worker to join %s", scheduler)
+            yield Cluster(client)
     else:
-        yield Processes(workers or joblib.cpu_count())
+        with _sole_builder(location):
+            yield Processes(workers or joblib.cpu_count())
+
+
+@contextmanager
+def _joined_ranks() -> Iterator[Any]:
+    patience = timedelta(days=7)  # a rank that resumes with its shards done waits for all the others' work
+    joined = dist.is_initialized()
+    if not joined:
+        dist.init_process_group("gloo")
+    group = dist.new_group(backend="gloo", timeout=patience)
+    try:
+        yield group
+        dist.barrier(group)
+    finally:
+        dist.destroy_process_group(group if joined else None)
+
+
+@contextmanager
+def _sole_builder(location: str) -> Iterator[None]:
+    """Builds of one folder on one machine take turns. The lock ends with its process, so it is never stale."""
+    name = hashlib.sha256(f"{Path.home()} {location}".encode()).hexdigest()[:16]
+    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"tsfoundry-{name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        log.warning("Waiting for another build of %s", location)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

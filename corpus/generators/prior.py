@@ -21,7 +21,7 @@ class PriorConfig(HubConfig):
 class Prior(Generator):
     """A generator with nothing to fit and no calendar. A subclass writes `values`."""
 
-    values_per_piece = 2**18
+    values_per_piece = 2**19
 
     def values(self, num_series: int, length: int, rng: np.random.Generator, temperature: float) -> Floats:
         """float32 (series, variate, time)."""

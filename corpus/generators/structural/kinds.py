@@ -16,7 +16,8 @@ class Size(NamedTuple):
 @dataclass(frozen=True)
 class Kind:
     """`share`, `clocks` and `outputs` are relative weights. A size is a standard deviation, except that of
-    `walk`, which is a step's, and those of `shifts` and `spikes`, which are an event's."""
+    `walk`, which is a step's, and those of `shifts` and `spikes`, which are an event's. `swell` is that of a
+    logarithm: it multiplies the season."""
 
     share: float
     clocks: Mapping[str, float]
@@ -57,9 +58,9 @@ _INTRADAY = {"5min": 3, "10min": 2, "15min": 3, "30min": 2, "hour": 10, "hour of
 _COARSE = {"day": 4, "day of year": 1, "business day": 0.3, "week": 1, "week of 52": 1, "month": 2, "any": 2.5}
 
 KINDS = {
-    # Load, traffic, footfall and sales: a strong calendar.
+    # Load, traffic and sales: a strong calendar.
     "seasonal": Kind(
-        share=0.36,
+        share=0.26,
         clocks=_INTRADAY | _COARSE | {"10s": 0.5},
         sizes={
             "season": Size(1, 1, 1),
@@ -75,9 +76,22 @@ KINDS = {
         },
         outputs={"linear": 4.5, "exponential": 2.5, "floored": 1, "capped": 0.7, "counts": 1, "stepped": 0.3},
     ),
+    # Pedestrians, passengers and solar power: a regular season that is scaled, and so returns to its trough.
+    "flow": Kind(
+        share=0.12,
+        clocks=_INTRADAY | {"day": 2, "month": 1, "any": 1},
+        sizes={
+            "season": Size(1, 1, 1),
+            "swell": Size(0.9, 0.02, 0.3),
+            "slow_season": Size(0.1, 0.02, 0.2),
+            "white": Size(0.6, 0.005, 0.15),
+            "spikes": Size(0.15, 0.2, 2),
+        },
+        outputs={"linear": 3, "arrivals": 7},
+    ),
     # Weather and other physical sensors: little noise, and momentum.
     "smooth": Kind(
-        share=0.18,
+        share=0.16,
         clocks=_INTRADAY | {"10min": 5, "day of year": 2, "week": 1, "month": 0.5, "any": 4},
         sizes={
             "season": Size(0.7, 0.15, 2),
@@ -98,7 +112,7 @@ KINDS = {
         share=0.18,
         clocks={"month": 6, "quarter": 4, "week of 52": 0.7, "day": 0.7, "any": 0.5},
         sizes={
-            "season": Size(0.6, 0.02, 1),
+            "season": Size(0.68, 0.03, 2),
             "white": Size(0.75, 0.01, 0.35),
             "fast": Size(0.4, 0.02, 0.3),
             "walk": Size(1, 0.015, 0.06),

@@ -41,7 +41,7 @@ class StructuralConfig(PriorConfig):
 
 
 class Structural(Prior):
-    """Seasons, trends, heavy-tailed noise and events, in the proportions of seven kinds of real series.
+    """Seasons, trends, heavy-tailed noise and events, in the proportions of eight kinds of real series.
 
     The variates of a series share a kind and a calendar, and some follow others at a lag. The temperature
     multiplies whatever is irregular, and leaves the seasons and trends.
@@ -80,7 +80,7 @@ _OUTPUT_ODDS = _table((kind.outputs for kind in KINDS.values()), OUTPUTS)
 _CLOCKS = np.array(list(CLOCKS.values()), np.float32)
 _SIZES = {
     name: np.array([kind.sizes.get(name, Size(0, 1, 1)) for kind in KINDS.values()])
-    for name in ("season", "slow_season", *_NOISE, *_SLOW, *_BACKBONE)
+    for name in ("season", "swell", "slow_season", *_NOISE, *_SLOW, *_BACKBONE)
 }
 _GENTLE = np.array([name == "smooth" for name in KINDS])
 
@@ -100,11 +100,11 @@ def _latent(
     )
     offset += uniform(rng, 0, 0.1, len(kinds))
 
-    def present(name: str) -> tuple[NDArray[np.int64], Floats]:
-        """The rows that have a component, and its size in each."""
-        rows = np.flatnonzero(rng.random(len(kinds)) < _SIZES[name][kinds, 0])
-        bounds = _SIZES[name][kinds[rows]]
-        return rows, log_uniform(rng, bounds[:, 1:2], bounds[:, 2:], len(rows))
+    def present(name: str, among: NDArray[np.int64] | slice = slice(None)) -> tuple[NDArray[np.int64], Floats]:
+        """Which of some rows have a component, and its size in each."""
+        sizes = _SIZES[name][kinds[among]]
+        rows = np.flatnonzero(rng.random(len(sizes)) < sizes[:, 0])
+        return rows, log_uniform(rng, sizes[rows, 1:2], sizes[rows, 2:], len(rows))
 
     latent = np.zeros((len(kinds), length), np.float32)
 
@@ -117,6 +117,8 @@ def _latent(
     add(_NOISE, temperature)
     rows, size = present("season")
     season = seasons(rng, period[rows], weekly[rows] > 0, offset[rows], _GENTLE[kinds[rows], None], length, temperature)
+    swelling, spread = present("swell", rows)
+    season[swelling] *= np.exp(np.tanh(temperature * spread * motion.fast(rng, len(swelling), length)))
     # Noise is often louder at a season's peak than at its trough.
     loud = np.flatnonzero(chance(rng, 0.45, len(rows)))
     quiet = uniform(rng, 0, 0.7, len(loud)) ** 2

@@ -20,16 +20,18 @@ _SMOOTH_KERNELS = [KERNELS.index(Kernel(*each)) for each in [("rbf", 0.1), ("rat
 def _recur(x: Floats, coefficients: NDArray[np.float64]) -> None:
     for row in range(len(x)):
         a, b, gain = coefficients[row, 0], coefficients[row, 1], coefficients[row, 2]
-        last = before = coefficients[row, 3]
+        last, before = coefficients[row, 3], coefficients[row, 4]
         for t in range(x.shape[1]):
             last, before = a * last + (b * before + gain * x[row, t]), last
             x[row, t] = last
 
 
-def recur(x: Floats, a: object, b: object = 0.0, gain: object = 1.0, start: object = 0.0) -> Floats:
-    """yₜ = a yₜ₋₁ + b yₜ₋₂ + gain xₜ from y = `start`, in place. Coefficients are numbers or (rows, 1)."""
-    coefficients = np.empty((len(x), 4))
-    for column, value in enumerate((a, b, gain, start)):
+def recur(
+    x: Floats, a: object, b: object = 0.0, gain: object = 1.0, last: object = 0.0, before: object = 0.0
+) -> Floats:
+    """yₜ = a yₜ₋₁ + b yₜ₋₂ + gain xₜ in place, from y₋₁ = `last` and y₋₂ = `before`. Each is a number or (rows, 1)."""
+    coefficients = np.empty((len(x), 5))
+    for column, value in enumerate((a, b, gain, last, before)):
         coefficients[:, column : column + 1] = value
     _recur(x, coefficients)
     return x
@@ -52,7 +54,9 @@ def autoregression(rng: np.random.Generator, x: Floats, memory: Floats) -> Float
 
 def _second_order(rng: np.random.Generator, x: Floats, a: NDArray[np.float64], b: NDArray[np.float64]) -> Floats:
     gain = np.sqrt((1 + b) * ((1 - b) ** 2 - a**2) / (1 - b))  # for unit variance
-    return recur(x, a, b, gain, normals(rng, len(x), 1))
+    last, fresh = normals(rng, 2, len(x), 1)
+    correlation = a / (1 - b)
+    return recur(x, a, b, gain, last, correlation * last + np.sqrt(1 - correlation**2) * fresh)
 
 
 def innovations(rng: np.random.Generator, rows: int, length: int) -> Floats:
@@ -152,7 +156,7 @@ def regimes(rng: np.random.Generator, rows: int, length: int) -> Floats:
     mean = _levels(rng, log_uniform(rng, 8, 300, rows), length, states=3)
     volatility = log_uniform(rng, 0.02, 0.5, rows) * np.exp(uniform(rng, -0.5, 1, rows) * mean)
     a = np.exp(-1 / log_uniform(rng, 0.2, 12, rows))
-    return recur((1 - a) * mean + np.sqrt(1 - a**2) * volatility * normals(rng, rows, length), a, start=mean[:, :1])
+    return recur((1 - a) * mean + np.sqrt(1 - a**2) * volatility * normals(rng, rows, length), a, last=mean[:, :1])
 
 
 def _impulses(rng: np.random.Generator, spacing: Floats, length: int, upward: Floats) -> Floats:

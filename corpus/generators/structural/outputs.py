@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..noise import Floats, chance, log_uniform, uniform
+from ..noise import Floats, chance, log_uniform, normals, uniform
 
 
 def _units(rng: np.random.Generator, rows: int) -> Floats:
@@ -24,7 +24,7 @@ def linear(rng: np.random.Generator, x: Floats) -> Floats:
 
 
 def exponential(rng: np.random.Generator, x: Floats) -> Floats:
-    return _positive(rng, x, 0.15, 1.2) * _units(rng, len(x))
+    return _positive(rng, x, 0.12, 0.9) * _units(rng, len(x))
 
 
 def floored(rng: np.random.Generator, x: Floats) -> Floats:
@@ -45,9 +45,22 @@ def stepped(rng: np.random.Generator, x: Floats) -> Floats:
     return np.rint((x + uniform(rng, 2, 10, len(x))) * log_uniform(rng, 1, 12, len(x))) * _units(rng, len(x))
 
 
+def _poisson(rng: np.random.Generator, rate: Floats) -> Floats:
+    """Exact where a row's rate is low. Elsewhere, for speed, a count's square root is taken to be normal."""
+    counts = np.floor(np.square(np.sqrt(rate) + 0.5 * normals(rng, *rate.shape) * np.minimum(rate, 1)) + 0.25)
+    low = rate.mean(axis=1) < 4
+    counts[low] = rng.poisson(rate[low])
+    return np.asarray(counts)
+
+
 def counts(rng: np.random.Generator, x: Floats) -> Floats:
-    rate = _positive(rng, x, 0.2, 1.3) * log_uniform(rng, 0.15, 200, len(x))
-    return rng.poisson(rate).astype(np.float32)
+    return _poisson(rng, _positive(rng, x, 0.2, 1.1) * log_uniform(rng, 0.15, 200, len(x)))
+
+
+def arrivals(rng: np.random.Generator, x: Floats) -> Floats:
+    """Counts whose rate falls to nothing, or nearly, at the lowest point."""
+    floor = x.min(axis=1, keepdims=True) * uniform(rng, 0.8, 1.1, len(x))
+    return _poisson(rng, np.maximum(x - floor, 0) * log_uniform(rng, 4, 3000, len(x)))
 
 
 def intermittent(rng: np.random.Generator, x: Floats) -> Floats:
@@ -66,5 +79,5 @@ def cumulative(rng: np.random.Generator, x: Floats) -> Floats:
 
 OUTPUTS: dict[str, Callable[[np.random.Generator, Floats], Floats]] = {
     output.__name__: output
-    for output in (linear, exponential, floored, capped, stepped, counts, intermittent, cumulative)
+    for output in (linear, exponential, floored, capped, stepped, counts, arrivals, intermittent, cumulative)
 }

@@ -90,8 +90,8 @@ def _cycles(
     """For each (row, cycle): its amplitude, and how much of the other shape it takes."""
     rows = len(weekly)
     drift = autoregression(rng, normals(rng, rows, cycles), log_uniform(rng, 1, 60, rows))
-    drift *= log_uniform(rng, 0.02, 0.4, rows) * chance(rng, 0.85, rows)
-    drift += normals(rng, rows, cycles) * (log_uniform(rng, 0.01, 0.3, rows) * chance(rng, 0.6, rows))
+    drift *= log_uniform(rng, 0.015, 0.35, rows) * chance(rng, 0.8, rows)
+    drift += normals(rng, rows, cycles) * (log_uniform(rng, 0.01, 0.25, rows) * chance(rng, 0.5, rows))
     morph = autoregression(rng, normals(rng, rows, cycles), log_uniform(rng, 0.5, 100, rows))
     morph *= temperature * log_uniform(rng, 0.05, 0.6, rows) * chance(rng, 0.6, rows)
 

@@ -1,0 +1,74 @@
+"""What a build costs over generating and writing, how it scales to two workers, and its peak memory.
+
+python benchmarks/build.py overhead    # in this process, 100 million values
+python benchmarks/build.py scale       # through the command, 1 million to 1 billion values; needs 3.3 GB of disk
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+LENGTH = 1024
+
+
+def seconds(call):
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        call(Path(folder))
+        return time.perf_counter() - started
+
+
+def overhead(num_series=100_000, repeats=3):
+    import numpy as np
+    import pyarrow as pa
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    from tsfoundry.corpus import Structural, build_corpus
+    from tsfoundry.corpus.building.shards import parquet_writer
+
+    generator, step = Structural(), 2048
+
+    def bare(folder):
+        """The target column alone, with the same encoding, and no checks, checksums or card."""
+        schema = pa.schema({"target": pa.list_(pa.float32())})
+        with parquet_writer(folder / "bare.parquet", schema) as writer:
+            for first in range(0, num_series, step):
+                values = generator.sample(min(step, num_series - first), LENGTH, seed=first).target.ravel()
+                offsets = np.arange(0, len(values) + 1, LENGTH, dtype=np.int32)
+                writer.write_table(pa.table([pa.ListArray.from_arrays(offsets, values)], schema=schema))
+
+    def build(workers, count=num_series):
+        return lambda folder: build_corpus(generator, folder, num_series=count, length=LENGTH, workers=workers)
+
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        seconds(build(1, step))
+        runs = [[seconds(call) for call in (bare, build(1), build(2))] for _ in range(repeats)]
+    plain, one, two = map(statistics.median, zip(*runs, strict=True))
+    print(f"sample + bare write {plain:.2f} s")
+    print(f"build, 1 worker     {one:.2f} s ({one / plain - 1:+.0%})")
+    print(f"build, 2 workers    {two:.2f} s ({one / two:.2f}× one)")
+
+
+def scale():
+    """The time includes starting Python. The peak is that of the largest process, workers included."""
+    for values in (10**6, 10**8, 10**9):
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--out", folder, "--num-series", str(-(-values // LENGTH)), "--workers", "2"]
+            started = time.perf_counter()
+            process = subprocess.Popen([Path(sys.executable).with_name("tsfoundry"), "build", "default", *options])
+            _, status, usage = os.wait4(process.pid, 0)
+            elapsed = time.perf_counter() - started
+            if status:
+                sys.exit("The build failed.")
+            size = sum(file.stat().st_size for file in Path(folder).glob("data/*"))
+        print(f"{values:,} values: {elapsed:.1f} s, {size / 1e6:,.0f} MB on disk, peak {usage.ru_maxrss / 1e3:.0f} MB")
+
+
+if __name__ == "__main__":
+    {"overhead": overhead, "scale": scale}[sys.argv[1]]()
