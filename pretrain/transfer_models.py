@@ -14,7 +14,7 @@ from tsfoundry.corpus.generators.optimise import optimise
 from tsfoundry.corpus.quality.windows import Windows
 from tsfoundry.hub.randomness import seeded
 
-_ENCODER = {"nhead": 8, "dropout": 0.0, "activation": "gelu", "norm_first": False, "num_encoder_layers": 2}
+_ENCODER = {"nhead": 4, "dropout": 0.0, "activation": "gelu", "norm_first": False, "num_encoder_layers": 2}
 _PATCHES = {"patch_len": 16, "stride": 16, "padding_patch": "end", "num_feat_dynamic_real": 0}
 
 # Name: the module in `gluonts.torch.model`, its sizes, and its learning rate.
@@ -25,7 +25,7 @@ MODELS: dict[str, tuple[str, dict[str, Any], float]] = {
         _ENCODER | _PATCHES | {"d_model": 16, "nhead": 2, "dim_feedforward": 64},
         2e-3,
     ),
-    "itransformer": ("i_transformer:ITransformerModel", _ENCODER | {"d_model": 64, "dim_feedforward": 64}, 2e-3),
+    "itransformer": ("i_transformer:ITransformerModel", _ENCODER | {"d_model": 32, "dim_feedforward": 32}, 6e-3),
 }
 ROWS_PER_BATCH = 128  # windows × variates
 JOINT_VARIATES = 8  # that iTransformer sees together, so that siblings may differ in their number
@@ -35,7 +35,7 @@ Predict = Callable[[torch.Tensor], torch.Tensor]
 
 def train(name: str, data: Windows, context_length: int, steps: int, seed: int) -> Predict:
     """A function from (window, variate, context) to (window, variate, horizon)."""
-    from gluonts.torch.distributions import NormalOutput
+    from gluonts.torch.distributions import QuantileOutput
 
     (module, sizes, learning_rate), rng = MODELS[name], random_generator(seed)
     variates, _, length = data.view.shape
@@ -44,7 +44,7 @@ def train(name: str, data: Windows, context_length: int, steps: int, seed: int) 
             prediction_length=length - context_length,
             context_length=context_length,
             scaling="std",
-            distr_output=NormalOutput(),
+            distr_output=QuantileOutput([0.5]),  # one number a step, which the loss below makes the mean
             **sizes,
         )
     predict = partial(_predict, model, name == "itransformer")
@@ -76,6 +76,6 @@ def _predict(model: torch.nn.Module, joint: bool, past: torch.Tensor) -> torch.T
     rows = past.mT if joint else past.flatten(0, 1)
     # GluonTS's models read gaps as values, so those take the window's mean.
     filled = torch.where(rows.isnan(), rows.nanmean(1, keepdim=True).nan_to_num(), rows)
-    (centre, _), location, scale = model(filled, rows.isfinite().float())
-    forecast: torch.Tensor = location + scale * centre
+    (centre,), location, scale = model(filled, rows.isfinite().float())
+    forecast: torch.Tensor = location + scale * centre[..., 0]
     return forecast.mT if joint else forecast.reshape(*past.shape[:2], -1)

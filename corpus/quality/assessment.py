@@ -84,7 +84,7 @@ def assess(synthetic: Any, reference: Any) -> Assessment:
     gaps, yardsticks = _gaps(whole, made, lags), _gaps(parts[0], parts[1], lags)
     rows = {}
     for name, (gap, tolerance) in gaps.items():
-        limit = np.fmax(tolerance, 1.5 * yardsticks[name][0])
+        limit = min(np.fmax(tolerance, 1.5 * yardsticks[name][0]), 3 * tolerance)
         rows[name] = (gap, yardsticks[name][0], limit, bool(gap <= limit))
 
     windows, distances = _neighbours(real, fake, min(WINDOW, typical // (5 if len(real) < 20 else 2)))
