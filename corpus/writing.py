@@ -123,6 +123,7 @@ def _freq_is_evident(series: list[Series]) -> bool:
         return longest.freq == PLACEHOLDER_START.freqstr
     times = step_times(pd.PeriodIndex([longest.start]), [min(longest.target.shape[1], 64)])
     try:
-        return read_series(pd.DataFrame({"timestamp": times, "target": 0.0}))[0].freq == longest.freq
+        [read] = read_series(pd.DataFrame({"timestamp": times, "target": 0.0}))
     except InputError:
         return False
+    return read.freq == longest.freq

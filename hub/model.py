@@ -102,7 +102,7 @@ class HubModel(PreTrainedModel):
             )
             self.card().write(folder, folder.name, self.provenance)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> str:  # type: ignore[override]
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload, and return the URL. Options: `private` (true by default), `subfolder`, `token`, `commit_message`."""
         with TemporaryDirectory() as folder:
             self.save_pretrained(folder)

@@ -95,7 +95,7 @@ def push(
 def _inspect(api: HfApi, repo: dict[str, Any], place: PurePosixPath) -> tuple[bool | None, set[str]]:
     """Whether a repository is private, and its files under `place`. Models in subfolders are others' business."""
     try:
-        info = api.repo_info(**repo)
+        info: Any = api.repo_info(**repo)
     except RepositoryNotFoundError:
         return None, set()
     paths = [PurePosixPath(file.rfilename) for file in info.siblings or []]

@@ -21,10 +21,11 @@ SYMBOLS = r"[$€£¥₹%]"
 # Column names, as `role_name` spells them.
 DATE_NAMES = ("timestamp", "ds", "datetime", "date_time", "date", "time_stamp", "datum", "fecha", "time", "period")
 STEP_NAMES = ("step", "time_idx", "time_step", "timestep")
+MAYBE_TIME_NAMES = ("t", "ts", "epoch", "unix", "seconds", "week", "day", "month", "hour", "jahr")
 PART_NAMES = ("year", "quarter", "month", "day", "hour", "hr", "minute", "second")
 ID_NAMES = ("item_id", "unique_id", "series_id", "series_name", "series", "id")
 COUNTER_NAMES = ("", "unnamed_0", "index", "no", "row", "id")
-ROLE_NAMES = frozenset({*DATE_NAMES, *STEP_NAMES, *PART_NAMES, *ID_NAMES, *COUNTER_NAMES, "freq"})
+ROLE_NAMES = frozenset({*DATE_NAMES, *STEP_NAMES, *MAYBE_TIME_NAMES, *PART_NAMES, *ID_NAMES, *COUNTER_NAMES, "freq"})
 
 _NUMBER = re.compile(
     rf"(?:[-+−( ]|{SYMBOLS})*(?:[.,]?\d(?:[.,'’ ]?\d)*\.?(?:e[-+]?\d+)?|inf|infinity|∞)"
@@ -45,7 +46,7 @@ def kind(cell: str) -> Kind:
     text = unicodedata.normalize("NFKC", cell).strip().lower()
     if text in MISSING:
         return "blank"
-    if _DATE.fullmatch(text):
+    if _DATE.fullmatch(text.partition(" - ")[0]):  # of an interval, the start
         return "date"
     if _NUMBER.fullmatch(text):
         return "number"

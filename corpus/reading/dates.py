@@ -35,7 +35,7 @@ _SPELLINGS = [
         r"q(?P<q>[1-4])[- /]?(?P<y>\d{4})",
     )
 ]
-_DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:,?[ t_]+(?P<clock>(?:{CLOCK}).*)|t(?P<compact>\d{{4}}.*))?$"
+_DATE_AND_CLOCK = rf"(?s)^(?P<date>.*?)(?:,?[ t_]+(?P<clock>(?:{CLOCK}).*)|t(?P<compact>\d{{4}}.*))?$"
 _CLOCK = re.compile(
     r"(\d\d?)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)? ?(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([-+])(\d\d?):?(\d\d)?)?"
 )
@@ -50,7 +50,8 @@ _ORDERS = {
 
 def parse_times(texts: pa.Array, order: str | None) -> tuple[Ticks, Ticks]:
     """The wall-clock time and the UTC offset of each text, each NO_TIME where it has none."""
-    parts = pc.extract_regex(_plain(texts), "(?s)" + _DATE_AND_CLOCK)
+    starts = pc.list_element(pc.split_pattern(_plain(texts), " - "), 0)  # of an interval
+    parts = pc.extract_regex(starts, _DATE_AND_CLOCK)
     dates = parts.field("date").dictionary_encode()
     days = _parse_dates(dates.dictionary.to_pylist(), order)[dates.indices.to_numpy()]
     clock, offset = parse_clocks(pc.binary_join_element_wise(parts.field("clock"), parts.field("compact"), ""))

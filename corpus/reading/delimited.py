@@ -108,7 +108,7 @@ def _column_types(
     columns = [[row[column] for row in sample if column < len(row) and row[column]] for column in range(width)]
     numbers = [cell for cells in columns for cell in cells if kind(cell) == "number"]
     point = options.decimal != "," and not any("," in cell for cell in numbers)
-    if delimiter == ";" and not options.decimal:  # where 1.234 may well be a thousand and more
+    if delimiter in ";\t" and not options.decimal:  # where 1.234 may well be a thousand and more
         point = point and any(re.search(r"\.(\d\d?|\d{4,})$", cell) for cell in numbers)
     keys = {role_name(name) for name in options.id_columns}
     types = []

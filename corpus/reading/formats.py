@@ -112,7 +112,8 @@ def _read_text(path: Path, encoding: str) -> pa.Buffer:
 
 def _read_unpacked(path: Path) -> pa.Buffer:
     """A large archive is measured before it is kept, so that one past the limit costs little memory."""
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     with _unpacked(path) as stream:
         while chunk := stream.read(_CHUNK):
             check_bytes(size := size + len(chunk))

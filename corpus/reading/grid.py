@@ -38,7 +38,7 @@ class _Rows:
 
     @cached_property
     def firsts(self) -> NDArray[np.intp]:
-        return np.r_[0, np.flatnonzero(~self.same_series) + 1]
+        return np.insert(np.flatnonzero(~self.same_series) + 1, 0, 0)
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -55,7 +55,7 @@ class _Rows:
 
     def take(self, rows: NDArray[np.intp]) -> "_Rows":
         order = rows if self.order is None else self.order[rows]
-        return replace(self, series=self.series[rows], ticks=self.ticks[rows], order=order)
+        return replace(self, series=self.series.take(rows), ticks=self.ticks.take(rows), order=order)
 
     def source(self, row: int | np.intp) -> int:
         return int(row if self.order is None else self.order[row])
@@ -94,16 +94,14 @@ def to_series(
             f"{len(series):,} rows would be spread over {steps:,.0f} steps. Check the times, or set --freq."
         )
     check_values(steps * len(values))
+    if positions is not None and not (options.freq or table.freq):
+        _refuse_mixed(rows, lengths, ids, freq)
 
     ends = np.cumsum(lengths)
     if rows.order is not None:
-        values = [column[rows.order] for column in values]
+        values = [column.take(rows.order) for column in values]
     if positions is None:
-        grid = (
-            values[0][None]
-            if len(values) == 1 and values[0].flags.writeable and values[0].flags.owndata
-            else np.stack(values)
-        )
+        grid = np.stack(values)
     else:
         positions += np.repeat(ends - lengths, rows.counts)
         grid = np.full((len(values), ends[-1]), np.nan, np.float32)
@@ -132,8 +130,9 @@ def _steady_clock(times: Times, freq: str | None) -> Ticks:
 
 def _sorted(rows: _Rows) -> _Rows:
     """Sort only as much as is needed: most files are in order, by series or by time."""
-    if len(rows.firsts) > 1 and len(np.unique(rows.series[rows.firsts])) < len(rows.firsts):
-        small = rows.series.astype(np.uint16) if rows.series.max() < 2**16 else rows.series  # sorts by radix
+    count, runs = rows.series.max() + 1, len(rows.series) - np.count_nonzero(rows.same_series)
+    if runs > count or len(np.unique(rows.series[rows.firsts])) < runs:
+        small = rows.series.astype(np.uint16) if count <= 2**16 else rows.series  # sorts by radix
         rows = rows.take(np.argsort(small, kind="stable"))
     if len(rows.gaps) and rows.gaps.min() < 0:
         if rows.gaps.max() < 0:
@@ -157,6 +156,17 @@ def _refuse_stray(rows: _Rows) -> None:
             raise rows.fault(row, "lies far from all the other times. Mend or remove that row.")
 
 
+def _refuse_mixed(rows: _Rows, lengths: Ticks, ids: list[str], freq: str) -> None:
+    """A series that steps evenly, and more slowly than the others, has its own frequency: its gaps are not gaps."""
+    for index in np.flatnonzero((rows.counts >= 10) & (lengths >= 2 * rows.counts - 1)):
+        gaps = np.diff(rows.ticks[rows.firsts[index] :][: rows.counts[index]])
+        if gaps.max() <= (1 + JITTER) * gaps.min():
+            raise InputError(
+                f"series {ids[rows.series[rows.firsts[index]]]!r} has a slower frequency than others ({freq}). "
+                "Give each frequency its own file, or set --freq."
+            )
+
+
 def _spacing(rows: _Rows, freq: str | None) -> tuple[_Rows, str, int]:
     """The rows with any jitter removed, their frequency, and its multiple (or, for undated rows, their step)."""
     dated = rows.times.dated
@@ -174,13 +184,13 @@ def _spacing(rows: _Rows, freq: str | None) -> tuple[_Rows, str, int]:
     if not exact and not (dated and freq and step != base_of(freq)[0] * UNITS.get(base_of(freq)[1], 0)):
         snapped, error = _snapped(rows, step)
         if (error <= JITTER * step).all():
-            leave_out(rows.table.left_out, np.count_nonzero(error), "small offset", "of a time from the grid")
+            leave_out(rows.table.left_out, int(np.count_nonzero(error)), "small offset", "of a time from the grid")
             rows = replace(rows, ticks=snapped)
         elif not (freq and dated):
             advice = "--freq and --duplicates mean to resample, or " * dated
-            raise rows.fault(
-                (error > JITTER * step).argmax(), f"is off the step of the others. Give {advice}--time-column none."
-            )
+            uneven = np.abs((rows.gaps + step // 2) % step - step // 2) > JITTER * step
+            row = uneven.argmax() + 1 if uneven.any() else error.argmax()
+            raise rows.fault(row, f"is off the step of the others. Give {advice}--time-column none.")
     if not dated:
         return rows, freq or "h", step
     freq = freq or fixed_freq(step, rows.ticks, gaps)
@@ -204,7 +214,7 @@ def _snapped(rows: _Rows, step: int) -> tuple[Ticks, Ticks]:
 def _positions(rows: _Rows, slots: Ticks, stride: int) -> tuple[Ticks, Ticks]:
     """The first slot of each series, and each row's step within its series."""
     starts = slots[rows.firsts]
-    positions = slots - np.repeat(starts, rows.counts)
+    positions = slots - starts.repeat(rows.counts)
     if stride > 1:
         if (positions % stride).any():  # resampling: bins begin at round times
             positions += np.repeat(starts % stride, rows.counts)
@@ -237,7 +247,7 @@ def _clash(rows: _Rows, clashing: NDArray[np.intp], ids: list[str]) -> InputErro
     else:
         advice = "If a column tells series apart, name it with --id-column. Otherwise"
     return InputError(
-        f"series {ids[rows.series[clashing[0]]]!r} has two rows for {time.removesuffix('.000000')} with different "
+        f"series {ids[rows.series[clashing[0]]]!r} has two rows for {time} with different "
         f"values ({rows.table.where(first)} and {rows.table.where(last)}). {advice} keep one, or give --duplicates "
         "first, last, mean or sum."
     )

@@ -32,13 +32,13 @@ def find_id_columns(table: Table, free: list[int], ticks: Ticks | None) -> list[
     """Columns named as ids, and the fewest other text columns that it takes to make repeated times unique."""
     named = [column for column in free if table.roles[column] in ID_NAMES]
     if ticks is None:
-        return named or [column for column in free if is_key_name(table.data.column_names[column])]
+        return named or [column for column in free if is_key_name(table.headers[column])]
     others = [
         column
         for column in free
         if column not in named
         and not pa.types.is_nested(table.data.column(column).type)
-        and (table.kinds[column] == "text" or is_key_name(table.data.column_names[column]))
+        and (table.kinds[column] == "text" or is_key_name(table.headers[column]))
     ]
     if not others:
         return named

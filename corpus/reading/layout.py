@@ -22,7 +22,7 @@ from .keys import find_id_columns, natural, read_ids
 from .numbers import read_values
 from .options import ReadOptions
 from .table import Table, encoded, is_numeric, leave_out, listed
-from .times import Times, in_zone, read_times
+from .times import Times, calendar_columns, in_zone, read_times
 
 _FOOTER_ROWS = 50
 
@@ -43,12 +43,19 @@ def from_table(table: Table, name: str, options: ReadOptions) -> list[Series]:
 
     targets = [table.find(name) for name in options.target_columns]
     taken = {*targets, *(times.columns if times else ())}
-    free = [column for column in range(len(table.names)) if column not in taken]
+    repeats = [column for column in (calendar_columns(table, times) if times else ()) if column not in taken]
+    leave_out(table.left_out, len(repeats), "calendar column", listed([table.names[column] for column in repeats]))
+    free = sorted(set(range(len(table.names))).difference(taken, repeats))
     free = _without_bookkeeping(table, free)
-    keys = [table.find(name) for name in options.id_columns] or find_id_columns(table, free, times and times.wall)
+    keys = [table.find(name) for name in options.id_columns] or find_id_columns(
+        table, free, times.wall if times else None
+    )
     targets = _choose_targets(table, [column for column in free if column not in keys], targets)
 
     values = read_values(table, targets, options)
+    if times is None and table.first_line is not None and _ends_in_sums(values):
+        table = table.without(np.arange(len(table)) == len(table) - 1, "row", "of totals or notes")
+        values = [column[:-1] for column in values]
     series, ids = read_ids(table, keys, name)
     if times is None:
         steps = pd.Series(series).groupby(series).cumcount().to_numpy() if keys else np.arange(len(table))
@@ -81,14 +88,23 @@ def _is_remark(table: Table, row: int | np.intp) -> bool:
     """Whether a row is a total, a note, or the header again."""
     cells = table.cells(row)
     words = not any(kind(cell) in ("number", "date") for cell in cells)
-    return words or any(map(is_total, cells)) or cells == table.data.column_names
+    return words or any(map(is_total, cells)) or cells == table.headers
+
+
+def _is_other_header(table: Table, row: int | np.intp) -> bool:
+    cells = table.cells(row)
+    named = all(kind(cell) == "text" for cell, usual in zip(cells, table.kinds, strict=True) if usual != "blank")
+    return named and [cell.strip() for cell in cells] != [name.strip() for name in table.headers]
 
 
 def _without_undated_rows(table: Table, times: Times) -> tuple[Table, Times]:
     if times.wall.min() != NO_TIME:
         return table, times
     undated = times.wall == NO_TIME
+    last = len(table) - undated[::-1].argmin()
     for row in np.flatnonzero(undated):
+        if row < last and not undated.all() and _is_other_header(table, row):
+            raise InputError(f"{table.where(row)} begins a second table. Give each table its own file.")
         if undated.all() or not _is_remark(table, row):
             fault = "is not a date or time. Mend it, give --date-format, or choose another --time-column (or none)."
             raise table.fault(row, times.columns[0], fault)
@@ -104,6 +120,14 @@ def _without_footer(table: Table) -> Table:
             break
         footer[row] = True
     return table.without(footer, "row", "of totals or notes")
+
+
+def _ends_in_sums(values: list[NDArray[np.float32]]) -> bool:
+    """Whether the last row is a total without a label. Sparse counts can add up by chance, so they are not asked."""
+    return all(
+        np.count_nonzero(column[:-1] > 0) > 10 and np.isclose(np.nansum(column[:-1], dtype=float), column[-1], 1e-5, 0)
+        for column in values
+    )
 
 
 def _is_only_label(table: Table, row: int) -> bool:
@@ -177,7 +201,7 @@ def _choose_targets(table: Table, free: list[int], chosen: list[int]) -> list[in
     targets = list(chosen)
     for column in free:
         held, name = table.kinds[column], table.names[column]
-        if held == "number" and not chosen and not is_key_name(table.data.column_names[column]):
+        if held == "number" and not chosen and not is_key_name(table.headers[column]):
             targets.append(column)
         elif held != "blank" or name:
             reason = {"blank": "empty column", "text": "text column"}.get(held, "other column")

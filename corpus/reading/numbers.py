@@ -76,7 +76,7 @@ def read_numbers(table: Table, columns: Sequence[int], options: ReadOptions) -> 
     if not marks and any(_has_fractions(table.data.column(column)) for column in columns if spelt):
         marks = {"."}
     shared = marks.pop() if len(marks) == 1 else None
-    arrays = []
+    arrays: list[NDArray[np.floating]] = []
     for column in columns:
         if column in spelt:
             arrays.append(_convert(table, column, spelt[column], options.decimal or proven[column] or shared))
@@ -96,8 +96,10 @@ def _has_fractions(column: pa.ChunkedArray) -> bool:
 
 def _convert(table: Table, column: int, spelt: _Spelt, mark: str | None) -> NDArray[np.float64]:
     if mark is None:
-        # Without other evidence a point is a decimal mark, except between semicolons, where commas usually are.
-        doubtful = pc.match_substring_regex(spelt.texts, "[.,]" if table.delimiter == ";" else ",").fill_null(False)
+        # Without other evidence a point is a decimal mark, except in the dialects of those who write 987 and 1.234.
+        bare = pc.any(pc.match_substring_regex(spelt.texts, r"^\d+$")).as_py()
+        marks = "[.,]" if table.delimiter == ";" or (table.delimiter == "\t" and bare) else ","
+        doubtful = pc.match_substring_regex(spelt.texts, marks).fill_null(False)
         if (row := spelt.first_row(np.asarray(doubtful) & spelt.fits["."] & spelt.fits[","])) is not None:
             raise table.fault(row, column, "may have a decimal mark or a thousands mark. Give --decimal '.' or ','.")
         mark = "."

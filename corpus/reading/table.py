@@ -1,5 +1,6 @@
 """A table on its way to becoming series, which remembers where each row came from."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,12 +68,17 @@ class Table:
         return int(self.data.num_rows)
 
     @cached_property
+    def headers(self) -> list[str]:
+        """The column names as they were written. Arrow builds its list anew each time."""
+        return list(self.data.column_names)
+
+    @cached_property
     def names(self) -> list[str]:
-        return [unescape(name, header=True) for name in self.data.column_names]
+        return [unescape(name, header=True) for name in self.headers]
 
     @cached_property
     def roles(self) -> list[str]:
-        return [role_name(name) for name in self.data.column_names]
+        return [role_name(name) for name in self.headers]
 
     @cached_property
     def kinds(self) -> list[Kind]:
@@ -90,7 +96,9 @@ class Table:
         return f"row {row + 1}" if self.first_line is None else f"line {row + self.first_line}"
 
     def cell(self, row: int | np.integer[Any], column: int) -> str:
-        return str(self.data.column(column).slice(int(row), 1).cast(pa.string())[0].as_py() or "")
+        cell = self.data.column(column).slice(int(row), 1)
+        text = str(cell.cast(pa.string())[0].as_py() or "")
+        return re.sub(r"( 00:00:00)?\.0+$", "", text) if pa.types.is_timestamp(cell.type) else text
 
     def cells(self, row: int | np.integer[Any]) -> list[str]:
         return [self.cell(row, column) for column in range(self.data.num_columns)]
@@ -111,7 +119,7 @@ def _column_kind(column: pa.ChunkedArray) -> Kind:
         return "blank"
     if is_numeric(column):
         return "number"
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type) or pa.types.is_duration(column.type):
         return "date"
     if pa.types.is_time(column.type):
         return "clock"
@@ -120,7 +128,8 @@ def _column_kind(column: pa.ChunkedArray) -> Kind:
     rows = np.unique(np.linspace(0, len(column) - 1, _SAMPLE_CELLS).astype(int))
     kinds = Counter(kind(column[row].as_py() or "") for row in rows.tolist())
     if kinds.keys() == {"blank"}:  # a sparse column
-        kinds = Counter(kind(str(cell or "")) for cell in pc.unique(column)[: 4 * _SAMPLE_CELLS].to_pylist())
+        cells = [str(cell or "") for cell in pc.unique(column)[: 4 * _SAMPLE_CELLS].to_pylist()]
+        kinds = Counter("number" if cells == ["nan"] else kind(cell) for cell in cells)
     ranked: tuple[Kind, ...] = ("date", "clock", "number", "text")
     return max(ranked, key=kinds.__getitem__) if kinds.keys() - {"blank"} else "blank"
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tsfoundry.hub.errors import InputError
 
-from .cells import DATE_NAMES, STEP_NAMES
+from .cells import DATE_NAMES, MAYBE_TIME_NAMES, PART_NAMES, STEP_NAMES
 from .dates import DAY, HOUR, MINUTE, NO_TIME, SECOND, Ticks, parse_clocks, parse_times
 from .numbers import read_numbers
 from .options import ReadOptions
@@ -63,18 +63,21 @@ def read_times(table: Table, options: ReadOptions) -> Times | None:
         column = named["year"]
     elif by_name:
         column = by_name[0]
-    elif named_dates := [
-        named[name] for name in ("month", "day") if name in named and _holds_dates(table, named[name])
-    ]:
-        column = named_dates[0]
+    elif rising := [named[name] for name in MAYBE_TIME_NAMES if name in named and _is_ordered(table, named[name])]:
+        column = rising[0]
     else:
         return None
     times = _from_parts(table, named, column) if table.roles[column] == "year" else _read(table, column, options)
     return _with_clock(table, times, free, named) if times.dated else times
 
 
-def _holds_dates(table: Table, column: int) -> bool:
-    return table.kinds[column] == "number" and len(table.cell(0, column).strip()) in (6, 8)
+def _is_ordered(table: Table, column: int) -> bool:
+    """Whether a column's first numbers move evenly one way, as a count of time does and a measurement does not."""
+    try:
+        steps = np.diff([float(table.cell(row, column)) for row in range(min(len(table), 10))])
+    except ValueError:
+        return False
+    return len(steps) > 1 and bool(steps[0]) and np.isclose(steps, np.median(steps)).mean() > 0.7
 
 
 def _read(table: Table, column: int, options: ReadOptions) -> Times:
@@ -88,7 +91,7 @@ def _read(table: Table, column: int, options: ReadOptions) -> Times:
         return Times(_ticks(data.cast(pa.int64()).cast(pa.timestamp(data.type.unit))), (column,), dated=False)
     patterned = options.date_format not in _DATE_ORDERS
     if table.kinds[column] == "number" and not patterned:
-        return _from_numbers(_numbers(table, column, options), column)
+        return _from_numbers(_numbers(table, column, options), column, table.roles[column] in STEP_NAMES)
     if data.type == pa.string() and not patterned:
         with suppress(pa.ArrowInvalid):
             return Times(_ticks(data.cast(pa.timestamp("us"))), (column,))
@@ -124,50 +127,47 @@ def _numbers(table: Table, column: int, options: ReadOptions) -> NDArray[np.floa
     return np.where(np.isfinite(numbers), numbers, np.nan).astype(np.float64)
 
 
-def _from_numbers(numbers: NDArray[np.float64], column: int) -> Times:
+def _from_numbers(numbers: NDArray[np.float64], column: int, are_steps: bool = False) -> Times:
     """Years, digits like 20240131, Unix time in any unit, a spreadsheet's serial days, or else a count of steps."""
-    known = numbers[~np.isnan(numbers)]
-    if not len(known):
-        return Times(np.full(len(numbers), NO_TIME), (column,))
-    low, middle, high, whole = (
-        known.min(),
-        np.median(known[:: len(known) // 1000 + 1]),
-        known.max(),
-        (known % 1 == 0).all(),
-    )
 
     def scaled(factor: float, zero: float = 0) -> Ticks:
         ticks = np.round((numbers - zero) * factor)
         return np.where(np.abs(ticks) < 2**62, ticks, NO_TIME).astype(np.int64)
 
-    digits = len(str(int(middle)))
-    if (
-        whole
-        and digits in (4, 6, 8, 10, 12, 14)
-        and 1500 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2200
-    ):
-        codes, texts = encoded(pa.chunked_array([pa.array(numbers, from_pandas=True).cast(pa.int64())]))
-        padded = [f"{text[:8]}t{text[8:]:0<4}" if len(text) > 8 else text for text in texts.to_pylist()[:1000]]
-        if (parse_times(pa.array(padded), None)[0] == NO_TIME).sum() <= max(
-            len(padded) // 50, len(known) < len(numbers)
-        ):
-            texts = pc.replace_substring_regex(texts, r"^(\d{8})(\d\d)$", r"\1\200") if digits == 10 else texts
-            return Times(
-                parse_times(pc.replace_substring_regex(texts, r"^(\d{8})(\d+)$", r"\1t\2"), None)[0][codes], (column,)
-            )
-    if middle >= 1e8:
-        unit = next((unit for unit in (1, 1e3, 1e6) if middle < 1e11 * unit), 1e9)
-        return Times(scaled(SECOND / unit), (column,))
-    if 10_000 < low <= middle < 80_000:
-        ticks = scaled(DAY, _SERIAL_DAY_OF_1970)
-        # A day's fraction is written with few digits: four of them miss the minute by up to 4.3 seconds.
-        unit = (
-            MINUTE
-            if (np.abs((ticks[ticks != NO_TIME] + MINUTE // 2) % MINUTE - MINUTE // 2) < 5 * SECOND).all()
-            else SECOND
-        )
-        return Times(np.where(ticks == NO_TIME, NO_TIME, (ticks + unit // 2) // unit * unit), (column,))
+    known = numbers[~np.isnan(numbers)]
+    if len(known) and not are_steps:
+        middle = np.median(known[:: len(known) // 1000 + 1])
+        if _are_calendar_digits(known):
+            return Times(_parse_digits(numbers), (column,))
+        if middle >= 1e8:
+            per_second = next((unit for unit in (1, 1e3, 1e6) if middle < 1e11 * unit), 1e9)
+            return Times(scaled(SECOND / per_second), (column,))
+        if 10_000 < known.min() <= middle < 80_000:
+            return Times(_rounded(scaled(DAY, _SERIAL_DAY_OF_1970)), (column,))
     return Times(scaled(SECOND), (column,), dated=False)
+
+
+def _are_calendar_digits(numbers: NDArray[np.float64]) -> bool:
+    digits = len(f"{numbers[0]:.0f}")
+    if digits not in (4, 6, 8, 10, 12, 14) or (numbers % 1).any():
+        return False
+    years = numbers / 10 ** (digits - 4)
+    sample = numbers[:: len(numbers) // 1000 + 1]
+    # Unix seconds have ten digits too, and some of them spell a date and an hour.
+    return bool(years.min() >= 1500 and years.max() < 2200 and (_parse_digits(sample) == NO_TIME).mean() < 0.1)
+
+
+def _parse_digits(numbers: NDArray[np.float64]) -> Ticks:
+    codes, texts = encoded(pa.chunked_array([pa.array(numbers, from_pandas=True).cast(pa.int64())]))
+    texts = pc.replace_substring_regex(texts, r"^(\d{8})(\d\d)$", r"\1 \2:00")
+    return parse_times(pc.replace_substring_regex(texts, r"^(\d{8})(\d+)$", r"\1t\2"), None)[0][codes]
+
+
+def _rounded(ticks: Ticks) -> Ticks:
+    """A day's fraction is written with few digits: four of them miss the minute by up to 4.3 seconds."""
+    seconds = ticks[ticks != NO_TIME] % MINUTE / SECOND
+    unit = MINUTE if ((seconds < 5) | (seconds > 55)).all() else SECOND
+    return np.where(ticks == NO_TIME, NO_TIME, (ticks + unit // 2) // unit * unit)
 
 
 def _from_parts(table: Table, named: dict[str, int], year: int) -> Times:
@@ -195,15 +195,31 @@ def _with_clock(table: Table, times: Times, free: list[int], named: dict[str, in
     parts = [name for name in units if name in named and table.kinds[named[name]] == "number"]
     if not (clocks or {"hour", "hr"} & set(parts)) or (times.wall[times.wall != NO_TIME] % DAY).any():
         return times
+    timed = times
     if clocks:
         codes, texts = encoded(table.data.column(clocks[0]))
         timed = times.later(parse_clocks(texts)[0][codes], clocks[0])
-        # A clock beside dates that never repeat is a remark, such as the time of the day's peak.
-        return timed if len(np.unique(timed.wall)) > len(np.unique(times.wall)) else times
-    for name in parts:
+    for name in () if clocks else parts:
         ticks = _numbers(table, named[name], ReadOptions()) * units[name]
-        times = times.later(np.where(np.isnan(ticks), NO_TIME, ticks).astype(np.int64), named[name])
-    return times
+        if (ticks > DAY).any():  # a heart rate, or hours worked
+            return times
+        timed = timed.later(np.where(np.isnan(ticks), NO_TIME, ticks).astype(np.int64), named[name])
+    # A clock beside dates that never repeat is a remark, such as the time of the day's peak.
+    return timed if len(np.unique(timed.wall)) > len(np.unique(times.wall)) else times
+
+
+def calendar_columns(table: Table, times: Times) -> list[int]:
+    """Columns such as `year` and `hour` that only repeat a part of the time."""
+    rows = np.linspace(0, len(table) - 1, 50).astype(int)
+    clock = pd.DatetimeIndex(times.wall[rows].view("M8[us]"))
+    return [
+        column
+        for column, role in enumerate(table.roles)
+        if times.dated
+        and role in PART_NAMES
+        and [table.cell(row, column).lstrip("0") for row in rows]
+        == [str(part or "") for part in getattr(clock, role, ())]
+    ]
 
 
 def in_zone(table: Table, times: Times, series: NDArray[np.int32], zone: str) -> Times:

@@ -60,6 +60,7 @@ def test_unix_time_and_serial_days(read, numbers):
     [
         (["2023Q4", "2024-Q1", "Q2 2024"], "2023Q4", "Q"),
         (["2024-W51", "2024-W52", "2025-W01"], "2024-12-22", "W-SUN"),
+        (["01.02.2024 00:00 - 01.02.2024 01:00", "01.02.2024 01:00 - 01.02.2024 02:00"], "2024-02-01", "h"),
         ([1998, 1999, 2000], "1998", "Y"),
         (["1/13/2024 23:00", "1/14/2024", "1/14/2024 1:00"], "2024-01-13 23:00", "h"),
         (["2024-01-13 23:00", "2024-01-13 24:00", "2024-01-14 01:00"], "2024-01-13 23:00", "h"),
@@ -151,6 +152,17 @@ def test_a_stray_date_is_refused_cheaply(read, stray):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10e6
+
+
+def test_a_heart_rate_is_not_an_hour(read):
+    frame = pd.DataFrame({"id": ["a"] * 40 + ["b"] * 40, "date": [*DAYS, *DAYS], "HR": range(50, 130)})
+    assert [(series.freq, series.variate_names) for series in read(frame.to_csv(index=False))] == [("D", ("HR",))] * 2
+
+
+def test_series_of_two_frequencies_do_not_share_a_grid(read):
+    frame = pd.DataFrame({"id": ["a"] * 40 + ["b"] * 30, "date": [*DAYS, *MONTHS], "y": 1})
+    with pytest.raises(InputError, match=r"series 'b' has a slower frequency than others \(D\)"):
+        read(frame.to_csv(index=False))
 
 
 def test_a_long_outage_is_a_gap(read):
