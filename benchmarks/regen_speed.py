@@ -1,12 +1,16 @@
-"""ReGeN's sampling rate on one core, beside GPyTorch called step by step on the same model and batch.
+"""ReGeN's sampling rate on one core, beside GPyTorch called step by step on the same model and batch,
+and beside synforecast's fit-and-simulate.
 
+pip install synforecast
 python benchmarks/regen_speed.py REFERENCE
 """
 
 import sys
 import time
 
+import pandas as pd
 import torch
+from synforecast import SynAugment
 from threadpoolctl import threadpool_limits
 
 from tsfoundry.corpus import ReGeN, read_series
@@ -42,6 +46,14 @@ def gpytorch_rollout(model, variates, steps, carry_state):
         ]
 
 
+def synforecast_rate(series, copies=128):
+    """With enough copies that its fit is a small part of the time."""
+    steps = pd.period_range(series.start, periods=series.target.shape[1]).to_timestamp()
+    table = pd.DataFrame(series.target.T.astype(float), steps.rename("ds")).interpolate(limit_direction="both")
+    table = table.rename(columns=str).melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index()
+    return rate(copies * len(table), lambda: SynAugment(seed=0).augment(table, n_augment=copies))
+
+
 def main(path):
     reference = read_series(path)
     generator = ReGeN.fit(reference)
@@ -60,6 +72,9 @@ def main(path):
             ]
             cells = " | ".join(f"{peer:,.0f} ({ours / peer:.0f}×)" for peer in peers)
             print(f"| {count:,} × {length:,} | {ours:,.0f} | {cells} |")
+        length = reference[0].target.shape[1]
+        ours, peer = rate(128 * width * length, lambda: generator.sample(128, length)), synforecast_rate(reference[0])
+        print(f"128 copies of the reference: ReGeN {ours:,.0f} values/s, synforecast {peer:,.0f} ({ours / peer:.1f}×)")
 
 
 if __name__ == "__main__":
