@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tsfoundry.pretrain.launch import leave_together, run_script
+from tsfoundry.pretrain.launch import leave_together, processes, run_script
 
 Models = Annotated[
     list[str], typer.Argument(metavar="MODEL...", help="A folder, a Hub id, seasonal_naive or a Chronos model's id.")
@@ -20,13 +20,11 @@ Joint = Annotated[bool, typer.Option("--joint", help="Forecast the variates of a
 
 
 def evaluate_and_print(models: list[str], suite: str, out: Path, **options: Any) -> None:
-    from accelerate import PartialState
-
     from tsfoundry.pretrain.evaluation.scoring import evaluate_models
     from tsfoundry.pretrain.evaluation.summary import print_scores
 
     scores = evaluate_models(models, suite, out, **options)
-    if PartialState().is_main_process:
+    if processes().is_main_process:
         print_scores(scores)
 
 

@@ -3,22 +3,31 @@
 import logging
 import os
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import typer
 
 from tsfoundry.hub.errors import InputError, one_line_errors
 from tsfoundry.hub.progress import log
 
+if TYPE_CHECKING:
+    from accelerate import PartialState
+
 _CPU_RANKS = "For several CPU ranks, set ACCELERATE_USE_CPU=true and launch with --multi_gpu instead of --cpu."
 
 
-def check_processes(num_processes: int) -> None:
-    """Refuse the two launches that Accelerate lets pass with fewer ranks than were asked for."""
-    if (started := int(os.environ.get("WORLD_SIZE", 1))) != num_processes:
+def processes() -> "PartialState":
+    """This launch's ranks. It refuses the two launches that Accelerate lets pass with fewer than were asked for."""
+    from accelerate import PartialState
+    from accelerate.utils import parse_flag_from_env
+
+    state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU"))
+    if (started := int(os.environ.get("WORLD_SIZE", 1))) != state.num_processes:
         raise InputError(f"{started} processes were started, but they would not synchronise. {_CPU_RANKS}")
     # The single-process launcher sets an address only when it was asked for several.
     if {"ACCELERATE_MIXED_PRECISION", "MASTER_ADDR"} <= os.environ.keys() and "WORLD_SIZE" not in os.environ:
         raise InputError(f"Several processes were asked for, but one was started. {_CPU_RANKS}")
+    return state
 
 
 def run_script(command: Callable[..., None]) -> None:
@@ -33,7 +42,6 @@ def run_script(command: Callable[..., None]) -> None:
 
 def leave_together() -> None:
     """End a script's ranks. One that left while another was still reading from it would abort that one."""
-    from accelerate import PartialState
-
-    PartialState().wait_for_everyone()
-    PartialState().destroy_process_group()
+    state = processes()
+    state.wait_for_everyone()
+    state.destroy_process_group()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from accelerate import PartialState
 from accelerate.utils import gather_object
 from gluonts.ev.metrics import MASE, MeanWeightedSumQuantileLoss
 from gluonts.ev.ts_stats import seasonal_error
@@ -19,7 +18,7 @@ from tsfoundry.hub.files import staged
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.settings import validate
 
-from ..launch import check_processes
+from ..launch import processes
 from ..predictor import QUANTILE_LEVELS, QuantileModel
 from .baselines import SEASONAL_NAIVE, SeasonalNaive, load_model, usable_seasonality
 from .suites import Split, Suite, Task, Windows, cut_windows, load_suite
@@ -43,8 +42,7 @@ def evaluate_models(
     `models` are names, or objects with `predict_quantiles` by name. `suite`, `data` and `reading` are as in
     `load_suite`, and `split` are the fields of `Split`. With `joint`, a series' variates are forecast together.
     """
-    state = PartialState()
-    check_processes(state.num_processes)
+    state = processes()
     if out is not None:
         _check_destination(Path(out))
     with state.local_main_process_first():
@@ -61,7 +59,7 @@ def evaluate_models(
 
 def score_suite(models: Mapping[str, QuantileModel], suite: Suite, *, joint: bool = False) -> pd.DataFrame:
     """Each rank scores its share of the tasks, and all get the whole table. Its `attrs` say how much was scored."""
-    state = PartialState()
+    state = processes()
     share = list(enumerate(suite.tasks))[state.process_index :: state.num_processes]
     shown = track(share, "Scoring") if state.is_main_process else share
     scored = gather_object([(index, score_task(models, task, suite.read(task), joint)) for index, task in shown])

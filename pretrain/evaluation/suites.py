@@ -13,6 +13,7 @@ from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
+from tsfoundry.corpus.frequency import PLACEHOLDER_START
 from tsfoundry.corpus.reading import read_series
 from tsfoundry.corpus.series import Panel
 from tsfoundry.hub.download import hub_errors
@@ -100,9 +101,7 @@ def load_suite(
             root = Path(snapshot_download(listing.repository, repo_type="dataset"))
     found = [task for task in listing.tasks if (root / task.folder).exists()]
     if not found:
-        raise InputError(
-            f"{root} has the data of no task of {name}. It should hold {listing.tasks[0].folder}, for one."
-        )
+        raise InputError(f"{root} has no data of {name}. It should hold {listing.tasks[0].folder}, for one.")
     return Suite(Path(name).resolve().stem, root, found, len(listing.tasks))
 
 
@@ -132,11 +131,11 @@ def cut_windows(task: Task, panel: Panel) -> Windows:
     count = task.windows or min(max(math.ceil(0.1 * min(lengths) / horizon), 1), MAX_WINDOWS)
     if count * horizon >= max(lengths):
         raise InputError(
-            f"{task.task}: {count} × {horizon} test steps leave no context in series of at most {max(lengths):,} steps. "
+            f"{task.task}: {count} × {horizon} test steps leave no context in series of up to {max(lengths):,} steps. "
             "Shorten the prediction length or use fewer windows."
         )
-    offset = first.start.freq
-    seasonality = task.seasonality or (get_seasonality(offset) if first.dated else 1)
+    known = first.dated or first.freq != PLACEHOLDER_START.freqstr
+    seasonality = task.seasonality or (get_seasonality(first.start.freq) if known else 1)
     windows = Windows(task.task, horizon, seasonality)
     for series, length in zip(panel, lengths, strict=True):
         observed = np.isfinite(series.target)

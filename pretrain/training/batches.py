@@ -19,7 +19,6 @@ from .settings import Training
 _LONG_CONTEXTS = 0.45  # the share that take all they can; the others' lengths are log-uniform
 _SHORTEST = 10
 _GAPPED = 0.06
-_FLIPPED = 0.5
 _LEAST_SPREAD = 0.1  # in context deviations: easier series than this get no more weight
 _WORST_SHOWN = 3.0
 
@@ -38,6 +37,7 @@ class Batches(Dataset[Batch]):
         self.rows, self.config, self.settings, self.rank = rows, config, settings, rank
         # Reading a transformers config is slow, so what each window needs is kept here.
         self.longest_context, self.longest_horizon = config.context_length, config.horizon_length
+        self.flipped = 0.5 if config.flip_averaging else 0.0
         self.patch_ends: list[int] = config.horizon_edges[:: config.cells_per_patch].tolist()
         self.size = settings.global_batch_size // (ranks * settings.accumulation_steps)
 
@@ -94,7 +94,7 @@ class Batches(Dataset[Batch]):
         start = int(place * (max(length - context - horizon, 0) + 1))
         count = min(variates, self.settings.max_variates) if joint < self.settings.joint_share else 1
         chosen = [(int(variate * variates) + each) % variates for each in range(count)]
-        window = row[chosen, start : start + context + horizon] * np.float32(-1 if flip < _FLIPPED else 1)
+        window = row[chosen, start : start + context + horizon] * np.float32(-1 if flip < self.flipped else 1)
         if gap < _GAPPED:
             _blank(window[:, :context], np.random.default_rng(int(gap * 2**53)))
         return window[:, :context], window[:, context:]

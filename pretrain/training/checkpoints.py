@@ -58,20 +58,10 @@ class State:
 
     def _check(self, path: Path, version: int, plan: str) -> None:
         if version > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this tsfoundry reads up to {FORMAT_VERSION}. Upgrade tsfoundry."
-            )
-        differences = [
-            f"other {key.removesuffix('_digest')}"
-            if key.endswith("_digest")
-            else f"{key} {old}, not {self.plan.get(key)}"
-            for key, old in json.loads(plan).items()
-            if old != self.plan.get(key)
-        ]
-        if differences:
-            raise InputError(
-                f"{path.parent} holds a run with {'; '.join(differences)}. Choose a new folder, or delete it."
-            )
+            raise InputError(f"{path} has format version {version}, newer than {FORMAT_VERSION}. Upgrade tsfoundry.")
+        earlier = json.loads(plan).items()
+        if changed := [f"{key} {old}, not {self.plan.get(key)}" for key, old in earlier if old != self.plan.get(key)]:
+            raise InputError(f"{path.parent} holds a run with {'; '.join(changed)}. Choose a new folder, or delete it.")
 
 
 def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

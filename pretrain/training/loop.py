@@ -22,7 +22,7 @@ from tsfoundry.hub.randomness import seeded
 from tsfoundry.hub.settings import read_preset, validate
 
 from ..forecaster.model import Forecaster
-from ..launch import check_processes
+from ..launch import processes
 from .batches import Batches, quantile_loss
 from .checkpoints import CHECKPOINT, State
 from .optimisers import build_optimisers, schedule
@@ -46,6 +46,7 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
     `settings` is a preset, a YAML file or the fields of `Training`, and `changes` replace fields.
     """
     settings, out = read_training(settings, **changes), Path(out)
+    processes()
     # The variate attention has no gradient in a batch without a joint example.
     ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
     accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[ddp])
@@ -53,8 +54,8 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
     with accelerator.local_main_process_first():
         rows = open_rows(settings, out / _CACHE)
         model = _initial_model(settings, rows).to(accelerator.device)
-        plan = {**settings.asked(), **model.config.settings(), "data_digest": rows.digest}
-        plan["starting weights_digest"] = model.digest() if settings.init_from else None
+        plan = {**settings.asked(), **model.config.settings(), "data": rows.digest[:12]}
+        plan["starting_weights"] = model.digest()[:12] if settings.init_from else None
         dtype = _dtype(settings.precision, accelerator.device)
         state = State(plan, model, build_optimisers(model, settings, dtype), [])
         if (out / CHECKPOINT).exists():
@@ -73,7 +74,8 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
         model.save_pretrained(out / "forecaster")
         with staged(out / "losses.csv") as draft:
             _history(state.losses, settings).to_csv(draft, index=False)
-        shutil.rmtree(out / _CACHE, ignore_errors=True)
+        for scratch in (out / _CACHE, *out.glob(".partial-*")):  # a killed save leaves its draft
+            shutil.rmtree(scratch, ignore_errors=True)
     return Trained(model, state.losses)
 
 
@@ -114,25 +116,23 @@ def _take_steps(accelerator: Accelerator, state: State, batches: Batches, dtype:
         shown, norm = accelerator.reduce(shown, "mean"), torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         if not (shown + norm).isfinite():
             raise _diverged(step + 1, saved)
+        # Saving before the update keeps only weights that have just given a finite loss.
+        if step > first and step % settings.checkpoint_every == 0:
+            saved = step
+            if accelerator.is_main_process:
+                state.save(checkpoint)
         for optimiser in state.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = optimiser.defaults["lr"] * schedule(step, settings.steps)
             optimiser.step()
             optimiser.zero_grad()
         state.losses.append(shown.item())
-        if (step + 1) % settings.checkpoint_every == 0 or step + 1 == settings.steps:
-            if not all(parameter.isfinite().all() for parameter in model.parameters()):
-                raise _diverged(step + 1, saved)
-            if accelerator.is_main_process:
-                state.save(checkpoint)
-            saved = step + 1
+    if not all(parameter.isfinite().all() for parameter in model.parameters()):
+        raise _diverged(settings.steps, saved)
+    if accelerator.is_main_process:
+        state.save(checkpoint)
     seconds = time.perf_counter() - began
-    log.info(
-        "Trained %s steps in %.0f s, %.0f%% of it waiting for batches",
-        f"{len(steps):,}",
-        seconds,
-        100 * waited / seconds,
-    )
+    log.info(f"Trained {len(steps):,} steps in {seconds:.0f} s, {waited / seconds:.0%} of it waiting for batches")
 
 
 def _diverged(step: int, saved: int) -> InputError:
@@ -141,7 +141,6 @@ def _diverged(step: int, saved: int) -> InputError:
 
 
 def _check(accelerator: Accelerator, settings: Training, out: Path) -> None:
-    check_processes(accelerator.num_processes)
     if accelerator.distributed_type not in _UNSHARDED:
         raise InputError(f"{accelerator.distributed_type.value} is not supported: Muon needs whole matrices. Use DDP.")
     if settings.global_batch_size % (pieces := accelerator.num_processes * settings.accumulation_steps):

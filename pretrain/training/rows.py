@@ -5,18 +5,23 @@ Ranks, loader workers and restarts therefore need no shared state, and change no
 
 import hashlib
 import json
+from bisect import bisect_right
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from tsfoundry.corpus.manifest import MANIFEST, Corpus, open_corpus
 from tsfoundry.corpus.mixture import Mixture
 from tsfoundry.corpus.recipe import Recipe
+from tsfoundry.corpus.store import Store
 from tsfoundry.hub.download import download, is_hub_id, list_files
 from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.files import staged
 from tsfoundry.hub.provenance import Provenance
 
 from .settings import Training
@@ -45,33 +50,42 @@ def open_rows(settings: Training, cache: Path) -> Rows:
 
 
 class StoredRows:
-    """A built corpus, shuffled anew each epoch. Its targets are unpacked to `cache` on first use, and mapped."""
+    """A built corpus, shuffled anew each epoch. Its targets are unpacked to one mapped file, so memory stays small."""
 
     def __init__(self, corpus: Corpus, settings: Training, cache: Path) -> None:
-        self.provenance, self.digest, self.recipe = (
-            corpus.provenance,
-            corpus.manifest.content_hash,
-            corpus.manifest.recipe,
-        )
-        self.corpus, self.settings, self.cache = corpus, settings, cache
-        self._dataset: Any = None
+        self.corpus, self.settings, self.provenance = corpus, settings, corpus.provenance
+        self.digest, self.recipe = corpus.manifest.content_hash, corpus.manifest.recipe
+        self.path = cache / f"{self.digest[:16]}.arrow"
+        self._chunks: list[pa.Array] = []
+        self._starts: list[int] = []
         self._epoch, self._order = -1, np.empty(0, np.int64)
 
-    def unpack(self) -> None:
-        import datasets
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_chunks": []}  # a spawned worker maps the file itself
 
-        datasets.disable_progress_bars()
-        cache = str(self.cache / self.digest[:16])
-        self._dataset = datasets.Dataset.from_parquet(self.corpus.shard_paths, columns=["target"], cache_dir=cache)
+    def unpack(self) -> None:
+        if self.path.exists():
+            return
+        store = Store(self.corpus.location)
+        shards = (pq.ParquetFile(pa.py_buffer(store.read(shard.file))) for shard in self.corpus.manifest.shards)
+        tables = (shard.read(["target"]) for shard in shards)
+        first = next(tables)
+        with staged(self.path) as draft, pa.ipc.new_file(draft, first.schema) as file:
+            for table in chain([first], tables):
+                file.write_table(table)
 
     def row(self, step: int, place: int) -> NDArray[np.float32]:
-        if self._dataset is None:
+        if not self._chunks:
             self.unpack()
-        epoch, index = divmod(step * self.settings.global_batch_size + place, self.corpus.num_series)
+            self._chunks = pa.ipc.open_file(pa.memory_map(str(self.path))).read_all()["target"].chunks
+            self._starts = [0, *accumulate(map(len, self._chunks))]
+        epoch, position = divmod(step * self.settings.global_batch_size + place, self.corpus.num_series)
         if epoch != self._epoch:
             rng = np.random.default_rng([self.settings.seed, 0, epoch])
             self._epoch, self._order = epoch, rng.permutation(self.corpus.num_series)
-        return _target(self._dataset.data.fast_slice(int(self._order[index]), 1).column(0)[0])
+        index = int(self._order[position])
+        chunk = bisect_right(self._starts, index) - 1
+        return _target(self._chunks[chunk][index - self._starts[chunk]])
 
 
 class StreamedRows:

@@ -18,7 +18,7 @@ class Training(Settings):
 
     steps: PositiveInt = 1000
     global_batch_size: PositiveInt = 128
-    learning_rate: PositiveFloat = 0.02  # Muon's
+    learning_rate: PositiveFloat = 0.01  # Muon's
     adam_learning_rate: PositiveFloat = 0.005
     weight_decay: NonNegativeFloat = 0.01
     joint_share: float = Field(0.5, ge=0, le=1)  # of multivariate rows; the others give one variate
@@ -36,8 +36,8 @@ class Training(Settings):
     def _consistent(self) -> Self:
         if self.corpus is not None and self.recipe is not None:
             raise ValueError("give either `corpus` or `recipe`")
-        if self.global_batch_size % self.stream_lanes:
-            raise ValueError("global_batch_size must be a multiple of stream_lanes")
+        if self.global_batch_size % self.stream_lanes or self.global_batch_size % self.accumulation_steps:
+            raise ValueError("global_batch_size must be a multiple of stream_lanes and of accumulation_steps")
         return self
 
     def asked(self) -> dict[str, Any]:
