@@ -19,7 +19,11 @@ _OPTIONS = {
     "time_column": ("--time-column", "NAME", "Column that holds the times."),
     "id_columns": ("--id-column", "NAME...", "Column that tells series apart."),
     "target_columns": ("--target-column", "NAME...", "Column to read. By default, every numeric one."),
-    "date_format": ("--date-format", "FORMAT", "dayfirst, monthfirst, or a pattern such as '%d.%m.%y %H:%M'."),
+    "date_format": (
+        "--date-format",
+        "FORMAT",
+        "dayfirst, monthfirst, yearfirst or a pattern such as '%d.%m.%y %H:%M'.",
+    ),
     "timezone": ("--timezone", "ZONE", "Time zone of the clock, such as Europe/Berlin."),
     "decimal": ("--decimal", "MARK", "Decimal mark: '.' or ','."),
     "missing": ("--missing", "TEXT...", "Another spelling of a missing value, such as -999."),

@@ -38,7 +38,7 @@ class AutoGenerator:
     def from_pretrained(name: str | Path, **options: Any) -> Generator:
         """Load any generator from a folder or a Hub id. A prior's name gives that prior's defaults."""
         if name in GENERATORS and not issubclass(prior := generator_class(str(name)), FittedGenerator):
-            return prior()
+            return prior(**options)
         folder = model_folder(name, **options)
         kind = str(read_config(folder / "config.json").get("model_type")).removeprefix("tsfoundry_")
         if kind not in GENERATORS:

@@ -1,5 +1,6 @@
 """Opening one file, by its suffix."""
 
+import io
 import json
 import lzma
 import zipfile
@@ -132,7 +133,7 @@ def _read_json(text: str, path: Path) -> list[Any]:
         records = content if isinstance(content, list) else [content]
     except json.JSONDecodeError:
         records = []
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, line in enumerate(io.StringIO(text, newline=None), 1):
             try:
                 records += [json.loads(line)] if line.strip() else []
             except json.JSONDecodeError as error:

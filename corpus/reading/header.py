@@ -41,7 +41,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     above = [index for index in filled if index < start]
     while above and not _is_heading(rows[above[-1]], kinds):  # data with gaps
         start = above.pop()
-    if above and width > 1 and start != filled[-1] and all(set(cell.strip()) == {"-"} for cell in rows[start]):
+    if above and start != filled[-1] and all(set(cell.strip()) == {"-"} for cell in rows[start]):
         above.append(start)  # a rule under the header, or units that are all none
         start += 1
 
@@ -78,12 +78,13 @@ def _is_heading(row: Row, kinds: Sequence[Kind]) -> bool:
 
 
 def _has_role(row: Row) -> bool:
-    return any(role_name(cell) in (*DATE_NAMES, *STEP_NAMES, *ID_NAMES, "year") for cell in row)
+    return any(role_name(cell) in (*DATE_NAMES, *STEP_NAMES, *ID_NAMES, "year", "month", "week") for cell in row)
 
 
-def _merit(row: Row) -> tuple[int, bool]:
+def _merit(row: Row) -> tuple[bool, int, bool]:
     """Column names are more distinct than the groups above them and the units below them."""
-    return len({cell.strip() for cell in row} - {""}), _has_role(row)
+    remark = len(row) == 1 and row[0].startswith(("#", "```"))
+    return not remark, len({cell.strip() for cell in row} - {""}), _has_role(row)
 
 
 def _names_are_numbers(row: Row, data: Sequence[Row]) -> bool:

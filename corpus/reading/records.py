@@ -47,7 +47,9 @@ def _series(item_id: str, record: Record, options: ReadOptions) -> Series:
     if target.ndim != 2 or len(names) != len(target):
         raise InputError(f"its target has shape {target.shape}. Give (time,), or (variate, time) with a name for each.")
     start = record.get("start")
-    freq = options.freq or record.get("freq") or (start.freqstr if isinstance(start, pd.Period) else None)
+    freq = record.get("freq") or (start.freqstr if isinstance(start, pd.Period) else options.freq)
+    if options.freq and parse_freq(str(freq)).partition("-")[0] != options.freq.partition("-")[0]:
+        raise InputError(f"its frequency is {freq}, and only a table can be resampled. Leave out --freq.")
     if pd.isna(start) is True:
         return Series(item_id, placeholder_start(freq and str(freq)), target, names, dated=False)
     if not freq:

@@ -77,7 +77,9 @@ def _is_ordered(table: Table, column: int) -> bool:
         steps = np.diff([float(table.cell(row, column)) for row in range(min(len(table), 10))])
     except ValueError:
         return False
-    return len(steps) > 1 and bool(steps[0]) and np.isclose(steps, np.median(steps)).mean() > 0.7
+    return (
+        len(steps) > 1 and bool((steps * steps[0] > 0).all()) and np.isclose(steps, np.median(steps), 0.11).mean() > 0.7
+    )
 
 
 def _read(table: Table, column: int, options: ReadOptions) -> Times:

@@ -141,6 +141,12 @@ def test_no_option_is_ignored(forecaster_folder, loader, options):
         loader.from_pretrained(forecaster_folder, **options)
 
 
+def test_the_loader_of_any_generator_ignores_no_option(forecaster_folder):
+    for name in ("kernelsynth", forecaster_folder):
+        with pytest.raises(InputError, match="revison"):
+            AutoGenerator.from_pretrained(name, revison="v1")
+
+
 def test_options_are_honoured(forecaster_folder):
     assert Forecaster.from_pretrained(forecaster_folder, device_map="meta", dtype="auto").device.type == "meta"
     assert not transformers.AutoModel.from_pretrained(forecaster_folder, flip_averaging=False).config.flip_averaging

@@ -191,6 +191,12 @@ def test_what_is_not_data_is_refused(source, cause):
         read_series(source)
 
 
+def test_records_are_not_relabelled_with_another_frequency():
+    check(read_series(RECORDS, freq="ME"))
+    with pytest.raises(InputError, match="its frequency is MS"):
+        read_series(RECORDS, freq="Y")
+
+
 def test_nothing_is_unpickled(tmp_path):
     np.save(tmp_path / "x.npy", np.array([{}], object))
     LONG.to_pickle(tmp_path / "x.pkl")

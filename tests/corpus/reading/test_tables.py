@@ -83,6 +83,7 @@ def test_a_saved_table_reads_as_the_clean_one(read, name):
         ("y\n1,5\n2,25\n", ("y",), [[1.5, 2.25]]),
         ("y\n1\n\n3\n\n", ("y",), [[1, NAN, 3]]),
         ("y\n0\n1\n2\n", ("y",), [[0, 1, 2]]),
+        ("# a note\ny\n-\n1\n2\n", ("y",), [[1, 2]]),
         ("5\n6\n9\n", ("target",), [[5, 6, 9]]),
         ("a,b\n-,-\n1,2\n3,4\n", ("a", "b"), [[1, 3], [2, 4]]),
         ("a,b\n,2\nNaN,NaN\n3,4\n", ("a", "b"), [[NAN, NAN, 3], [2, NAN, 4]]),

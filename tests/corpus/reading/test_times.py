@@ -85,6 +85,10 @@ def test_a_time_in_several_columns(read, columns):
     check(read(pd.DataFrame({**columns, "y": np.arange(60) + 0.5}).to_csv(index=False)), HOURS[0], "h", 60)
 
 
+def test_serial_days_under_the_name_month(read):
+    check(read("When,Values\n" + table((MONTHS - pd.Timestamp("1899-12-30")).days, "Month")), "2021-03", "M", 30)
+
+
 def test_a_year_and_the_name_of_a_month(read):
     frame = pd.DataFrame({"Year": MONTHS.year, "Month": MONTHS.month_name(), "y": np.arange(30) + 0.5})
     check(read(frame.to_csv(index=False)), "2021-03", "M", 30)
