@@ -67,9 +67,10 @@ class Panel(Sequence[Series]):
         if shapes:
             parts += [_spread((shape[0] for shape in shapes), "variate"), _spread((s[1] for s in shapes), "step")]
         if dated := [series for series in self if series.dated]:
-            first = min((series.start for series in dated), key=_second)
-            last = max((series.start + (series.target.shape[1] - 1) for series in dated), key=_second)
-            parts += [f"frequency {' and '.join(sorted({series.freq for series in dated}))}", f"{first} to {last}"]
+            spans = {(series.freq, series.start.ordinal, series.target.shape[1]) for series in dated}
+            first = min((pd.Period(ordinal=start, freq=freq) for freq, start, _ in spans), key=_second)
+            last = max((pd.Period(ordinal=start, freq=freq) + (steps - 1) for freq, start, steps in spans), key=_second)
+            parts += [f"frequency {' and '.join(sorted({span[0] for span in spans}))}", f"{first} to {last}"]
         else:
             parts.append("no dates")
         if missing := sum(int(np.isnan(series.target).sum()) for series in self):

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -61,16 +62,21 @@ def _nested(values: pa.Array, lengths: Sequence[int]) -> pa.Array:
     return pa.ListArray.from_arrays(np.cumsum([0, *lengths], dtype=np.int32), values)
 
 
+@lru_cache(maxsize=4096)
+def _start_time(ordinal: int, freq: str) -> np.datetime64:
+    return np.datetime64(timestamps(pd.PeriodIndex.from_ordinals([ordinal], freq=freq), exact=True)[0], "us")
+
+
 def _write_parquet(series: Sequence[Series], path: Path) -> None:
     flat = all(len(each.target) == 1 for each in series)
     batches = []
     for chunk in _chunks(series):
         rows = [row for each in chunk for row in each.target]
         target = _nested(pa.array(np.concatenate(rows)), [len(row) for row in rows])
-        starts = [timestamps(pd.PeriodIndex([each.start]), exact=True) for each in chunk]
+        starts = [_start_time(each.start.ordinal, each.freq) for each in chunk]
         columns = {
             "item_id": [each.item_id for each in chunk],
-            "start": np.concatenate(starts).astype("M8[us]"),
+            "start": np.array(starts),
             "freq": [each.freq for each in chunk],
             "target": target if flat else _nested(target, [len(each.target) for each in chunk]),
             "variate_names": [each.variate_names for each in chunk],

@@ -22,6 +22,7 @@ from .options import ReadOptions
 from .table import Table, leave_out
 
 _HEAD_BYTES = 2**17
+_MAX_LINE_BYTES = 2**23
 _LINE_END = re.compile(rb"\r\n?|\n")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _PLAIN_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|nan|NaN")
@@ -66,14 +67,21 @@ def _head(content: pa.Buffer) -> list[str]:
     lines: list[str] = []
     view, start = memoryview(content), 0
     for end in islice(_LINE_END.finditer(view), HEAD_ROWS):
-        lines.append(bytes(view[start : end.end()]).decode())
+        lines.append(_line(view[start : end.end()]))
         start = end.end()
         if start > _HEAD_BYTES and len(lines) >= 12:
             return lines
     if len(lines) < HEAD_ROWS and start < content.size:
-        check_columns((content.size - start) // 1000)  # one endless line
-        lines.append(bytes(view[start:]).decode())
+        lines.append(_line(view[start:]))
     return lines
+
+
+def _line(content: memoryview) -> str:
+    if len(content) > _MAX_LINE_BYTES:
+        raise InputError(f"a line is longer than the limit of {_MAX_LINE_BYTES // 2**20} MiB. Is this a table?")
+    line = str(content, "utf-8")
+    check_columns(line.count("\t") or line.count(";") or line.count(","))
+    return line
 
 
 def _dialect(lines: list[str]) -> tuple[str, list[Row], list[int], Header]:
@@ -136,7 +144,7 @@ def _parse(body: pa.Buffer, delimiter: str, types: list[pa.DataType], skipped_li
         with suppress(pa.ArrowInvalid):
             data = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2000 * len(names))),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, min(2000 * len(names), 2**26))),
                 pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=dict(zip(names, attempt, strict=True)), null_values=nulls),
             )

@@ -205,6 +205,12 @@ def test_nothing_is_unpickled(tmp_path):
             read_series(tmp_path / name)
 
 
+@pytest.mark.parametrize(("cell", "cause"), [("1,", "columns are more than the limit"), ("1" * 50, "a line is longer")])
+def test_an_endless_line_is_refused(read, cell, cause):
+    with pytest.raises(InputError, match=cause):
+        read(cell * 200_000)
+
+
 def test_an_archive_is_measured_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     (tmp_path / "x.csv.gz").write_bytes(gzip.compress(b"1\n" * 10_000))
