@@ -1,7 +1,7 @@
 """What a build costs over generating and writing, how it scales to two workers, and its peak memory.
 
-python benchmarks/build.py overhead    # in this process, 100 million values
-python benchmarks/build.py scale       # through the command, 1 million to 1 billion values; needs 3.3 GB of disk
+python benchmarks/build.py overhead    # in this process, 200 million values
+python benchmarks/build.py scale       # through the command, 1 million to 1 billion values; needs 3 GB of disk
 """
 
 import os
@@ -22,7 +22,7 @@ def seconds(call):
         return time.perf_counter() - started
 
 
-def overhead(num_series=100_000, repeats=3):
+def overhead(num_series=200_000, repeats=3):
     import numpy as np
     import pyarrow as pa
     import torch

@@ -84,7 +84,7 @@ def quantise(target: Floats, rng: np.random.Generator) -> Floats:
     """Round to between 4 and 64 evenly spaced levels."""
     low, extent = _extent(target)
     step = np.where(extent > 0, extent, 1) / int(2 ** rng.uniform(np.log2(3), 6))
-    return low + np.rint((target - low) / step) * step
+    return np.asarray(low + np.rint((target - low) / step) * step)
 
 
 def gaps(target: Floats, rng: np.random.Generator) -> Floats:

@@ -21,12 +21,12 @@ from tsfoundry.hub.provenance import Provenance
 
 from .augment import EDITS, mixup
 from .generators.base import FittedGenerator
-from .recipe import Recipe, provenance_of
+from .recipe import Layout, Recipe, provenance_of
 from .sources import LoadedSource, Row, varies
 
 VALUES_PER_BLOCK = 2**21
 MAX_VALUES_PER_BLOCK = 2**24  # which fitted generators may raise it to, for wider batches
-MAX_ROWS_PER_BLOCK = 2**15
+MAX_ROWS_PER_BLOCK = 2**13
 _GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 
 
@@ -37,6 +37,16 @@ class Block(NamedTuple):
 
 
 class Mixture:
+    """A recipe with its sources loaded. It pickles, and `block` gives the same rows wherever it is called."""
+
+    layout: Layout
+    max_variates: int | None
+    seed: int
+    sources: list[LoadedSource]
+    shares: NDArray[np.float64]
+    values_per_row: float  # on average
+    rows_per_block: int
+
     def __init__(self, recipe: Recipe, seed: int = 0) -> None:
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
@@ -122,7 +132,7 @@ class Mixture:
     def _owners(self, first: int) -> NDArray[np.int64]:
         """Each row's source. The golden-ratio sequence keeps any run of rows within a few of the weights."""
         points = np.arange(first, first + self.rows_per_block, dtype=np.uint64) * np.uint64(_GOLDEN) / 2.0**64
-        return np.searchsorted(np.cumsum(self.shares)[:-1], points, side="right")
+        return np.digitize(points, np.cumsum(self.shares)[:-1])
 
     def _augment(self, rows: list[Row], owners: NDArray[np.int64], rng: np.random.Generator) -> None:
         """Edit rows in place. An edit that would leave nothing to learn from is not made."""

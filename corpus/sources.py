@@ -82,7 +82,8 @@ class LoadedSource:
     def rows(self, count: int, rng: np.random.Generator) -> list[Row]:
         """`count` rows, resampled but not otherwise augmented."""
         lengths = rng.integers(*self.length, size=count, endpoint=True)
-        strides = np.exp(rng.uniform(*np.log(self.augmentations.resample_stride), count))
+        slowest, fastest = self.augmentations.resample_stride
+        strides = slowest * (fastest / slowest) ** rng.random(count)
         strides[rng.random(count) >= self.augmentations.resample] = 1
         spans = np.ceil((lengths - 1) * strides).astype(np.int64) + 1
 
@@ -146,10 +147,10 @@ class LoadedSource:
             order = np.sort(order.reshape(len(target), parts, -1)).reshape(order.shape)
             target = target[np.arange(len(target))[:, None], order]
         target = target.reshape(-1, self.variates, span)
-        onsets, finite = _onsets(target != target[..., :1]), np.isfinite(target).all(axis=(1, 2)).tolist()
+        onsets, finite = _onsets(target != target[..., :1]), np.asarray(np.isfinite(target).all(axis=(1, 2)))
         starts, freq = timestamps(batch.start).astype(np.int64).repeat(parts).tolist(), batch.freq
         for index in rng.permutation(len(target)).tolist():  # so that a surplus favours no variate
-            yield _Candidate(Row(target[index], starts[index], freq), onsets[index], finite[index])
+            yield _Candidate(Row(target[index], starts[index], freq), onsets[index], bool(finite[index]))
 
     def _windows(self, panel: Panel, count: int, span: int, rng: np.random.Generator) -> Iterator[_Candidate]:
         """Random windows, of series chosen by their number of values. A short series is taken whole."""

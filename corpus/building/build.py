@@ -24,7 +24,7 @@ from .runners import choose_runner
 from .shards import Job, library_versions
 
 PLAN = f"{SCRATCH}/plan.json"
-BYTES_PER_VALUE = 3.3  # of continuous values; counts take less
+BYTES_PER_VALUE = 3.0  # continuous values take a little more, and counts less
 MAX_VALUES = 10**13
 
 

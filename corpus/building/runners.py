@@ -1,5 +1,6 @@
 """Where shards are built: in local processes, on the ranks of `accelerate launch`, or on a Dask cluster."""
 
+import gc
 import hashlib
 import multiprocessing
 import os
@@ -71,6 +72,7 @@ _job: Job
 def _adopt(job: Job) -> None:
     global _job
     _job = job
+    gc.freeze()  # or a collection would touch, and so copy, every page shared with the parent
     torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -125,12 +127,12 @@ class Cluster(Runner):
         self.client = client
 
     def shards(self, job: Job) -> Iterator[Shard]:
-        import dask
         import distributed
+        from dask.delayed import delayed
 
         # As a task, and not scattered data, the job outlives the workers that hold it.
-        shared = dask.delayed(job, traverse=False)
-        futures = self.client.compute([dask.delayed(build_shard)(shared, index) for index in range(job.num_shards)])
+        shared = delayed(job, traverse=False)
+        futures = self.client.compute([delayed(build_shard)(shared, index) for index in range(job.num_shards)])
         try:
             for future in distributed.as_completed(futures, loop=self.client.loop):
                 yield future.result()

@@ -28,10 +28,17 @@ def library_versions() -> dict[str, str]:
 
 
 def parquet_writer(sink: Any, schema: pa.Schema) -> pq.ParquetWriter:
-    """Floats split into byte planes compress better, and faster, than through a dictionary."""
+    """Floats split into byte planes compress better than through a dictionary, even at zstd's fast level."""
     values = "target.list.element" + ".list.element" * pa.types.is_list(schema.field("target").type.value_type)
     return pq.ParquetWriter(
-        sink, schema, compression="zstd", use_dictionary=False, write_statistics=False, use_byte_stream_split=[values]
+        sink,
+        schema,
+        compression="zstd",
+        compression_level=-1,
+        data_page_size=2**18,
+        use_dictionary=False,
+        write_statistics=False,
+        use_byte_stream_split=[values],
     )
 
 

@@ -14,7 +14,7 @@ from .prior import Prior, PriorConfig, Variates
 
 
 def _modulo(x: Floats, modulus: Floats) -> Floats:
-    return x - modulus * np.floor(x / modulus)  # np.mod does not vectorise
+    return np.asarray(x - modulus * np.floor(x / modulus))  # np.mod does not vectorise
 
 
 ACTIVATIONS: dict[str, Callable[[Floats, np.random.Generator], Floats]] = {
@@ -75,7 +75,7 @@ def random_graphs(count: int, num_nodes: int, max_parents: int, rng: np.random.G
     """(graph, node, parent). Node i has 0 to min(i, max_parents) parents among the nodes before it."""
     degrees = rng.integers(np.minimum(np.arange(num_nodes), max_parents) + 1, size=(count, num_nodes))
     keys = rng.random((count, num_nodes, num_nodes)) + ~np.tri(num_nodes, k=-1, dtype=bool)
-    return keys < np.take_along_axis(np.sort(keys), degrees[..., None], axis=2)
+    return np.asarray(keys < np.take_along_axis(np.sort(keys), degrees[..., None], axis=2))
 
 
 def mean_functions(count: int, length: int, rng: np.random.Generator) -> Floats:

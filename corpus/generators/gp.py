@@ -32,7 +32,7 @@ class Kernel(NamedTuple):
     def __call__(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
         match self.family:
             case "periodic":
-                return np.exp(-2 * np.sin(np.pi * (x - y) * len(x) / self.parameter) ** 2)
+                return np.asarray(np.exp(-2 * np.sin(np.pi * (x - y) * len(x) / self.parameter) ** 2))
             case "linear":
                 return self.parameter**2 + x * y
             case "rbf":
@@ -80,17 +80,23 @@ def sample_paths(compositions: Compositions, length: int, rng: np.random.Generat
 
 
 def count_normals(compositions: Compositions, length: int) -> int:
-    nothing = np.empty((0, 0, _TILE), np.float32)
-    return int(_contract(*compositions, *_bank(length), np.empty(0, np.float32), nothing, nothing.reshape(0, _TILE), 0))
+    return _fill(compositions, _bank(length), np.empty(0, np.float32), np.empty((0, 1, _TILE), np.float32))
 
 
 def paths_from_normals(compositions: Compositions, length: int, z: Floats) -> Floats:
     """The linear map from `count_normals` standard normals to paths."""
-    bank, (count, width) = _bank(length), compositions.kernels.shape
-    paths, scratch = _aligned(count, len(bank.features), _TILE), _aligned(width, _TILE)
-    for tile in range(len(bank.features)):
-        _contract(*compositions, *bank, z, paths, scratch, tile)
+    bank, count = _bank(length), len(compositions.kernels)
+    paths = _aligned(count, len(bank.features), _TILE)
+    _fill(compositions, bank, z, paths)
     return paths.reshape(count, len(bank.features) * _TILE)[:, :length]
+
+
+def _fill(compositions: Compositions, bank: _Bank, z: Floats, paths: Floats) -> int:
+    (kernels, multiply), (features, strength, bounds, deviation) = compositions, bank
+    scratch = _aligned(kernels.shape[1], _TILE)
+    for tile in range(paths.shape[1]):
+        used = _contract(kernels, multiply, features, strength, bounds, deviation, z, paths, scratch, tile)
+    return used
 
 
 def _aligned(*shape: int) -> Floats:

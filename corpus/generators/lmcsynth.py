@@ -42,4 +42,4 @@ class LMCSynth(Prior):
         alpha = config.dirichlet_min + (config.dirichlet_max - config.dirichlet_min) * rng.random((num_series, 1, 1))
         weights = rng.gamma(alpha, size=(num_series, variates, variates)) * active[:, None, :]
         weights *= temperature / weights.sum(axis=2, keepdims=True)
-        return weights.astype(np.float32) @ latents
+        return np.asarray(weights.astype(np.float32) @ latents)

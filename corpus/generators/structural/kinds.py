@@ -60,7 +60,7 @@ _COARSE = {"day": 4, "day of year": 1, "business day": 0.3, "week": 1, "week of 
 KINDS = {
     # Load, traffic and sales: a strong calendar.
     "seasonal": Kind(
-        share=0.26,
+        share=0.25,
         clocks=_INTRADAY | _COARSE | {"10s": 0.5},
         sizes={
             "season": Size(1, 1, 1),
@@ -78,7 +78,7 @@ KINDS = {
     ),
     # Pedestrians, passengers and solar power: a regular season that is scaled, and so returns to its trough.
     "flow": Kind(
-        share=0.12,
+        share=0.11,
         clocks=_INTRADAY | {"day": 2, "month": 1, "any": 1},
         sizes={
             "season": Size(1, 1, 1),
@@ -91,7 +91,7 @@ KINDS = {
     ),
     # Weather and other physical sensors: little noise, and momentum.
     "smooth": Kind(
-        share=0.16,
+        share=0.15,
         clocks=_INTRADAY | {"10min": 5, "day of year": 2, "week": 1, "month": 0.5, "any": 4},
         sizes={
             "season": Size(0.7, 0.15, 2),
@@ -109,10 +109,10 @@ KINDS = {
     ),
     # Yearly, quarterly and monthly business data: growth that shows within twenty steps.
     "business": Kind(
-        share=0.18,
+        share=0.23,
         clocks={"month": 6, "quarter": 4, "week of 52": 0.7, "day": 0.7, "any": 0.5},
         sizes={
-            "season": Size(0.68, 0.03, 2),
+            "season": Size(0.72, 0.06, 2.5),
             "white": Size(0.75, 0.01, 0.35),
             "fast": Size(0.4, 0.02, 0.3),
             "walk": Size(1, 0.015, 0.06),
@@ -121,11 +121,11 @@ KINDS = {
             "shifts": Size(0.2, 0.1, 0.8),
             "spikes": Size(0.15, 0.1, 0.8),
         },
-        outputs={"linear": 5, "exponential": 5},
+        outputs={"linear": 3.5, "exponential": 2.5, "compounding": 4},
     ),
     # Prices and rates: nothing to forecast but the spread.
     "walk": Kind(
-        share=0.06,
+        share=0.05,
         clocks={"day": 1, "hour": 1, "any": 1},
         sizes={
             "season": Size(0.15, 0.02, 0.3),
@@ -138,7 +138,7 @@ KINDS = {
     ),
     # Servers and machines: noisy, with regimes and incidents.
     "operations": Kind(
-        share=0.11,
+        share=0.1,
         clocks=_INTRADAY | {"10s": 3, "1min": 2, "5min": 7, "day": 2, "any": 5},
         sizes={
             "season": Size(0.6, 0.15, 2),

@@ -41,7 +41,7 @@ class StructuralConfig(PriorConfig):
 
 
 class Structural(Prior):
-    """Seasons, trends, heavy-tailed noise and events, in the proportions of eight kinds of real series.
+    """Seasons, trends, heavy-tailed noise and events, combined into eight kinds of realistic series.
 
     The variates of a series share a kind and a calendar, and some follow others at a lag. The temperature
     multiplies whatever is irregular, and leaves the seasons and trends.
@@ -68,7 +68,7 @@ class Structural(Prior):
 def _table(weights: Iterable[Mapping[str, float]], names: Iterable[str]) -> NDArray[np.float64]:
     """Cumulative probabilities, with a row for each mapping and a column for each name."""
     totals = np.cumsum([[row.get(name, 0) for name in names] for row in weights], axis=1)
-    return totals / totals[:, -1:]
+    return np.asarray(totals / totals[:, -1:])
 
 
 def _choose(rng: np.random.Generator, table: NDArray[np.float64], rows: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -95,9 +95,8 @@ def _latent(
     period = np.where(np.isnan(period), np.where(chance(rng, 0.6, count), np.rint(arbitrary), arbitrary), period)
     slow_period = np.where(np.isnan(slow_period), period * log_uniform(rng, 2.5, 20, count), slow_period)
     offset = uniform(rng, 0, 7, count)
-    period, weekly, slow_period, offset, kinds = (
-        each.repeat(variates, axis=0) for each in (period, weekly, slow_period, offset, kinds)
-    )
+    period, weekly, slow_period, offset = np.array([period, weekly, slow_period, offset]).repeat(variates, axis=1)
+    kinds = kinds.repeat(variates)
     offset += uniform(rng, 0, 0.1, len(kinds))
 
     def present(name: str, among: NDArray[np.int64] | slice = slice(None)) -> tuple[NDArray[np.int64], Floats]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..gp import KERNELS, Compositions, Kernel, sample_paths
 from ..noise import Floats, chance, log_uniform, normals, uniform
@@ -13,7 +13,7 @@ from ..noise import Floats, chance, log_uniform, normals, uniform
 Component = Callable[[np.random.Generator, int, int], Floats]
 
 _KNOTS = 128  # a Gaussian process is drawn at this many points, and interpolated
-_SMOOTH_KERNELS = [KERNELS.index(Kernel(*each)) for each in [("rbf", 0.1), ("rational", 0.1), ("linear", 0)]]
+_SMOOTH_KERNELS = [KERNELS.index(each) for each in (Kernel("rbf", 0.1), Kernel("rational", 0.1), Kernel("linear", 0))]
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"})
@@ -27,7 +27,7 @@ def _recur(x: Floats, coefficients: NDArray[np.float64]) -> None:
 
 
 def recur(
-    x: Floats, a: object, b: object = 0.0, gain: object = 1.0, last: object = 0.0, before: object = 0.0
+    x: Floats, a: ArrayLike, b: ArrayLike = 0.0, gain: ArrayLike = 1.0, last: ArrayLike = 0.0, before: ArrayLike = 0.0
 ) -> Floats:
     """yₜ = a yₜ₋₁ + b yₜ₋₂ + gain xₜ in place, from y₋₁ = `last` and y₋₂ = `before`. Each is a number or (rows, 1)."""
     coefficients = np.empty((len(x), 5))
@@ -144,7 +144,7 @@ def _levels(rng: np.random.Generator, spacing: Floats, length: int, states: int 
     rows, times = _events(rng, spacing, length)
     starts = np.sort(np.concatenate([rows * length + times, np.arange(len(spacing)) * length]))
     levels = normals(rng, len(spacing), states)[starts // length, rng.integers(states, size=len(starts))]
-    return levels.repeat(np.diff(starts, append=len(spacing) * length)).reshape(-1, length)
+    return np.asarray(levels.repeat(np.diff(starts, append=len(spacing) * length)).reshape(-1, length))
 
 
 def shifts(rng: np.random.Generator, rows: int, length: int) -> Floats:

@@ -48,7 +48,7 @@ def shapes(rng: np.random.Generator, gentle: NDArray[np.bool_]) -> Floats:
     curves = twice[np.arange(rows), curves.argmin(axis=1)]
     curves -= curves[:, :1].copy()
     curves /= curves.std(axis=1, keepdims=True) + 1e-6
-    return curves
+    return np.asarray(curves)
 
 
 def seasons(
