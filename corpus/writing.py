@@ -132,4 +132,4 @@ def _freq_is_evident(series: list[Series]) -> bool:
         [read] = read_series(pd.DataFrame({"timestamp": times, "target": 0.0}))
     except InputError:
         return False
-    return read.freq == longest.freq
+    return bool(read.freq == longest.freq)
