@@ -126,7 +126,7 @@ def _freq_is_evident(series: list[Series]) -> bool:
     """Whether the times alone tell the reader the frequency. One step does not, nor one week's business days."""
     longest = max(series, key=lambda each: each.target.shape[1])
     if not longest.dated:
-        return longest.freq == PLACEHOLDER_START.freqstr
+        return bool(longest.freq == PLACEHOLDER_START.freqstr)
     times = step_times(pd.PeriodIndex([longest.start]), [min(longest.target.shape[1], 64)])
     try:
         [read] = read_series(pd.DataFrame({"timestamp": times, "target": 0.0}))
