@@ -39,7 +39,7 @@ class Chain(Settings):
     reference: Path | None = None  # a file, or a folder of them; by default the bundled ones
     generator: str = "regen"
     fit: dict[str, Any] = Field(default_factory=dict)  # the generator's settings
-    fitted_share: float = Field(0.25, gt=0, le=1)  # of the corpus's rows, split evenly between the references
+    fitted_share: float = Field(default=0.25, gt=0, le=1)  # of the corpus's rows, split evenly between the references
     fitted_source: dict[str, Any] = Field(default_factory=dict)  # their temperature, length and augmentations
     num_series: PositiveInt = 16_000
     build_workers: PositiveInt | None = None
@@ -50,7 +50,7 @@ class Chain(Settings):
 
 
 class _Record(Settings):
-    format_version: int = Field(FORMAT_VERSION, le=FORMAT_VERSION)
+    format_version: int = Field(default=FORMAT_VERSION, le=FORMAT_VERSION)
     fits: dict[str, str] = Field(default_factory=dict)  # by name, a hash of the data and settings
 
 

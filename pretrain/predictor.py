@@ -19,7 +19,7 @@ class QuantileModel(Protocol):
         """For each (time,) or (variate, time) context, quantiles as (time, level) or (variate, time, level)."""
 
 
-class QuantilePredictor(Predictor):
+class QuantilePredictor(Predictor):  # type: ignore[misc]
     def __init__(self, model: QuantileModel, prediction_length: int) -> None:
         require_positive(prediction_length=prediction_length)
         super().__init__(prediction_length)

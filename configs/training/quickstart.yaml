@@ -8,5 +8,5 @@ recipe:
     - {generator: structural, weight: 0.18, name: structural-pairs, settings: {num_variates: 2}}
     - {generator: kernelsynth, weight: 0.07}
 model: tiny
-steps: 1500
+steps: 1000
 global_batch_size: 128

@@ -25,7 +25,7 @@ class ForecasterConfig(HubConfig):
     num_heads: PositiveInt = 3
     variate_attention_every: NonNegativeInt = 3  # in layers; 0 for none
     decoder_size: PositiveInt = 48
-    flip_averaging: bool = True
+    flip_averaging: bool = False  # train on both signs, and average each forecast with its mirror image
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)

@@ -19,6 +19,7 @@ from .inputs import Inputs, prepare
 from .network import Network
 
 MAX_FORECAST_STEPS = 2**27  # series × steps in one call: 10 GB of quantiles
+MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
 _SERIES_PER_PASS, _STEPS_PER_PASS = 128, 2**15
 
 
@@ -110,6 +111,8 @@ def _checked(context: ArrayLike, index: int) -> NDArray[Any]:
     if not array.size or not np.isfinite(array).any(-1).all():
         what = "a variate with no observed value" if array.ndim == 2 else "no observed value"
         raise InputError(f"Context {index} has {what}, so there is nothing to forecast from.")
+    if np.abs(array[np.isfinite(array)]).max() > MAX_MAGNITUDE:
+        raise InputError(f"Context {index} has values beyond ±{MAX_MAGNITUDE:g}. Rescale it, or mark them missing.")
     return np.asarray(array)
 
 

@@ -94,7 +94,7 @@ class Decoder(nn.Module):
             spread = inputs.unit[..., None] * log_spread.clamp(-12, 8).exp()
             offset = offset + detail.float().gather(1, inputs.cell)[..., None]
             median = (weights * inputs.paths).sum(-1, keepdim=True) + spread * offset / 2
-            return median + spread * ((log_gaps.clamp(-12, 8) - 2).exp() @ self.accumulate)
+            return torch.addcmul(median, spread, (log_gaps.clamp(-12, 8) - 2).exp() @ self.accumulate)
 
 
 class Network(nn.Module):

@@ -20,11 +20,14 @@ PATHS = 6  # the forecasts that `smooth` gives for each phase; a last row has th
 
 def variograms(values: Floats, lengths: NDArray[np.int64]) -> Floats:
     """The mean of (x[t] − x[t − lag])², as (series, lag), for rows that are zero past their `lengths`."""
-    width = values.shape[1]
-    size = scipy.fft.next_fast_len(2 * width, real=True)
-    spectrum = scipy.fft.rfft(values, size)
-    spectrum *= spectrum.conj()
-    return _variograms(values, scipy.fft.irfft(spectrum, size, overwrite_x=True), lengths)
+    products = np.zeros_like(values)
+    widths = np.maximum(2 ** np.ceil(np.log2(lengths)).astype(np.int64), 128)  # short rows share short transforms
+    for width in np.unique(widths).tolist():
+        rows, kept = np.flatnonzero(widths == width), min(width, values.shape[1])
+        spectrum = scipy.fft.rfft(values[rows, :kept], 2 * width)
+        spectrum *= spectrum.conj()
+        products[rows, :kept] = scipy.fft.irfft(spectrum, overwrite_x=True)[:, :kept]
+    return _variograms(values, products, lengths)
 
 
 @compiled()

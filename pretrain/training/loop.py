@@ -176,7 +176,8 @@ def _dtype(precision: str, device: torch.device) -> torch.dtype:
     if precision == "auto" and device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+        instructions = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        native = device.type == "cpu" and instructions
     return torch.bfloat16 if precision == "bf16" or (precision == "auto" and native) else torch.float32
 
 

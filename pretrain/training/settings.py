@@ -18,10 +18,10 @@ class Training(Settings):
 
     steps: PositiveInt = 1000
     global_batch_size: PositiveInt = 128
-    learning_rate: PositiveFloat = 0.01  # Muon's
+    learning_rate: PositiveFloat = 0.008  # Muon's
     adam_learning_rate: PositiveFloat = 0.005
     weight_decay: NonNegativeFloat = 0.01
-    joint_share: float = Field(0.5, ge=0, le=1)  # of multivariate rows; the others give one variate
+    joint_share: float = Field(default=0.5, ge=0, le=1)  # of multivariate rows; the others give one variate
     max_variates: PositiveInt = 4
     stream_lanes: PositiveInt = 1  # separate streams in each batch; one for each rank saves repeated generation
     seed: NonNegativeInt = 0

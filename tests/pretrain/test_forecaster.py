@@ -21,7 +21,7 @@ SAVED = Path(__file__).parent / "saved"
 def model():
     """Every weight is random, so that no part is switched off by a zero start."""
     with seeded(0), torch.no_grad():
-        model = Forecaster(**SMALL).eval()
+        model = Forecaster(**SMALL, flip_averaging=True).eval()
         for parameter in model.parameters():
             parameter.add_(0.05 * torch.randn_like(parameter))
     return model
@@ -97,6 +97,7 @@ def test_masked_values_are_missing(model):
         ([[]], 4, "Context 0 has no observed value"),
         ([[wave(9), [np.nan] * 9]], 4, "Context 0 has a variate with no observed value"),
         (wave(9), 4, "Put a single series in a list"),
+        ([[1, 1e200]], 4, "Context 0 has values beyond"),
         ([["a"]], 4, "Context 0 is not an array of numbers"),
         ([wave(9), [wave(9)]], 4, "must be all"),
         ([wave(9)], 0, "prediction_length must be positive"),
