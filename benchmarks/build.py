@@ -1,7 +1,7 @@
 """What a build costs over generating and writing, how it scales to two workers, and its peak memory.
 
-python benchmarks/build.py overhead    # in this process, 200 million values
-python benchmarks/build.py scale       # through the command, 1 million to 1 billion values; needs 3 GB of disk
+python benchmarks/build.py overhead [PRIOR]  # in this process, 268 million values
+python benchmarks/build.py scale             # through the command, up to a billion values and 3 GB of disk
 """
 
 import os
@@ -22,16 +22,16 @@ def seconds(call):
         return time.perf_counter() - started
 
 
-def overhead(num_series=200_000, repeats=3):
+def overhead(name="structural", num_series=262_144, repeats=3):
     import numpy as np
     import pyarrow as pa
     import torch
     from threadpoolctl import threadpool_limits
 
-    from tsfoundry.corpus import Structural, build_corpus
+    from tsfoundry.corpus import AutoGenerator, build_corpus
     from tsfoundry.corpus.building.shards import parquet_writer
 
-    generator, step = Structural(), 2048
+    generator, step = AutoGenerator.from_pretrained(name), 2048
 
     def bare(folder):
         """The target column alone, with the same encoding, and no checks, checksums or card."""
@@ -71,4 +71,4 @@ def scale():
 
 
 if __name__ == "__main__":
-    {"overhead": overhead, "scale": scale}[sys.argv[1]]()
+    {"overhead": overhead, "scale": scale}[sys.argv[1]](*sys.argv[2:])

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ _GOLDEN = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 class Block(NamedTuple):
     table: pa.Table
     num_values: int
+    sources: Counter[str]  # rows of each
     redrawn: Counter[str]  # by reason
 
 
@@ -104,6 +106,8 @@ class Mixture:
 
     def block(self, index: int, num_series: int | None = None) -> Block:
         """Block `index`, cut where the corpus reaches `num_series` rows."""
+        # Once it has freed this much at a stroke, glibc reuses a block's memory instead of faulting in new pages.
+        np.empty(31 * 2**20, np.uint8)
         first = index * self.rows_per_block
         rng = np.random.Generator(np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=[index])))
         owners = self._owners(first)
@@ -117,17 +121,19 @@ class Mixture:
         rows = rows[: None if num_series is None else num_series - first]
 
         values = np.concatenate([row.target for row in rows], axis=None)
-        variates, lengths = np.array([row.target.shape for row in rows]).T
+        variates, lengths = np.fromiter(chain.from_iterable(row.target.shape for row in rows), int).reshape(-1, 2).T
         target = pa.ListArray.from_arrays(_offsets(lengths.repeat(variates)), values)
+        names = [source.name for source in self.sources]
         columns = [
             pa.array(np.arange(first, first + len(rows))).cast(pa.string()),
-            pa.array([row.start for row in rows], pa.timestamp("s")),
+            pa.array(np.array([row.start for row in rows], np.int64), pa.timestamp("s")),
             pa.array([row.freq for row in rows], pa.string()),
             target if self.layout == "univariate" else pa.ListArray.from_arrays(_offsets(variates), target),
-            pa.array([source.name for source in self.sources]).take(owners[: len(rows)]),
+            pa.array(names).take(owners[: len(rows)]),
         ]
-        redrawn = Counter(reason for row in rows for reason in row.redrawn)
-        return Block(pa.table(columns, schema=self.schema), len(values), redrawn)
+        sources = Counter(dict(zip(names, np.bincount(owners[: len(rows)]).tolist(), strict=False)))
+        redrawn = Counter(chain.from_iterable(row.redrawn for row in rows))
+        return Block(pa.table(columns, schema=self.schema), len(values), sources, redrawn)
 
     def _owners(self, first: int) -> NDArray[np.int64]:
         """Each row's source. The golden-ratio sequence keeps any run of rows within a few of the weights."""

@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,16 +30,14 @@ class Row:
     target: Floats  # (variate, time)
     start: int  # seconds since 1970
     freq: str
-    redrawn: list[str] = field(default_factory=list)  # why each earlier draw for this row was refused
+    redrawn: Sequence[str] = ()  # why each earlier draw for this row was refused
 
     def forget_calendar(self) -> None:
         self.start, self.freq = PLACEHOLDER_SECONDS, PLACEHOLDER_START.freqstr
 
 
-class _Candidate(NamedTuple):
-    row: Row
-    onset: float  # the first step at which any variate takes a second value, or infinity
-    finite: bool = True
+# A row; the first step at which any of its variates takes a second value, or infinity; and whether it is finite.
+_Candidate = tuple[Row, float, bool]
 
 
 def varies(target: Floats) -> bool:
@@ -87,9 +86,11 @@ class LoadedSource:
         strides[rng.random(count) >= self.augmentations.resample] = 1
         spans = np.ceil((lengths - 1) * strides).astype(np.int64) + 1
 
+        if (spans == self.length[1]).all() and (strides == 1).all() and self.temperature[0] == self.temperature[1]:
+            return list(self._usable(spans.tolist(), self.length[1], rng))
+
         # Rows of like span share a draw, and so a temperature.
-        alike = spans.min() == spans.max() and self.temperature[0] == self.temperature[1]
-        groups = np.array_split(np.argsort(spans, kind="stable"), 1 if alike else max(1, count // self.rows_per_draw))
+        groups = np.array_split(np.argsort(spans, kind="stable"), max(1, count // self.rows_per_draw))
         rows = []
         for group in groups:
             needs = np.minimum(lengths, spans)[group].tolist()
@@ -118,7 +119,8 @@ class LoadedSource:
             for row, onset, finite in candidates:
                 drawn += 1
                 if finite and (onset < needs[kept] or (needs[kept] == 1 and varies(row.target[:, :1]))):
-                    row.redrawn, refused = refused, []
+                    if refused:
+                        row.redrawn, refused = refused, []
                     yield row
                     if (kept := kept + 1) == count:
                         return
@@ -147,10 +149,14 @@ class LoadedSource:
             order = np.sort(order.reshape(len(target), parts, -1)).reshape(order.shape)
             target = target[np.arange(len(target))[:, None], order]
         target = target.reshape(-1, self.variates, span)
-        onsets, finite = _onsets(target != target[..., :1]), np.asarray(np.isfinite(target).all(axis=(1, 2)))
-        starts, freq = timestamps(batch.start).astype(np.int64).repeat(parts).tolist(), batch.freq
-        for index in rng.permutation(len(target)).tolist():  # so that a surplus favours no variate
-            yield _Candidate(Row(target[index], starts[index], freq), onsets[index], bool(finite[index]))
+        finite = np.isfinite(target.min(axis=(1, 2))) & np.isfinite(target.max(axis=(1, 2)))
+        onsets = np.ones(len(target))
+        late = np.flatnonzero((target[..., 1:2] == target[..., :1]).all(axis=(1, 2)))  # few rows need a second look
+        onsets[late] = _onsets(target[late] != target[late, :, :1])
+        starts = timestamps(batch.start).astype(np.int64).repeat(parts)
+        rows = map(Row, target, starts.tolist(), repeat(batch.freq))
+        candidates = list(zip(rows, onsets.tolist(), finite.tolist(), strict=True))
+        return (candidates[index] for index in rng.permutation(len(target)).tolist())  # a surplus favours no variate
 
     def _windows(self, panel: Panel, count: int, span: int, rng: np.random.Generator) -> Iterator[_Candidate]:
         """Random windows, of series chosen by their number of values. A short series is taken whole."""
@@ -161,13 +167,13 @@ class LoadedSource:
             target = series.target[np.sort(rng.permutation(variates)[: self.variates]), first : first + span]
             start = timestamps(pd.PeriodIndex([series.start + first * series.dated])).astype(np.int64).item()
             changed = np.fmin.accumulate(target, axis=1) < np.fmax.accumulate(target, axis=1)
-            yield _Candidate(Row(target, start, series.freq), _onsets(changed[None])[0])
+            yield Row(target, start, series.freq), _onsets(changed[None])[0], True
 
 
-def _onsets(changed: NDArray[np.bool_]) -> list[float]:
+def _onsets(changed: NDArray[np.bool_]) -> NDArray[np.float64]:
     """For (row, variate, time): each row's first true step."""
     first = np.where(changed.any(axis=2), changed.argmax(axis=2), np.inf)
-    return list(first.min(axis=1).tolist())
+    return np.asarray(first.min(axis=1))
 
 
 def _digest(panel: Panel) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import IO, Any
 
@@ -20,9 +21,10 @@ from ..mixture import Mixture
 from ..store import SCRATCH, Store
 
 MAX_VALUES_PER_SHARD = 2**26  # about 200 MB
-MIN_SHARDS = 64  # where there are as many blocks, so that many workers share a small build
+MIN_SHARDS = 32  # where there are as many blocks, so that many workers share a small build
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: version(name) for name in ("tsfoundry", "numpy", "numba", "torch", "pyarrow")}
 
@@ -86,7 +88,7 @@ def build_shard(job: Job, index: int) -> Shard:
             for block_index in job.blocks(index):
                 block = job.mixture.block(block_index, job.plan.num_series)
                 writer.write_table(block.table)
-                rows.update(block.table["source"].to_pylist())
+                rows += block.sources
                 redrawn += block.redrawn
                 values += block.num_values
         shard = Shard(
