@@ -13,7 +13,7 @@ from tsfoundry.corpus import Structural
 from tsfoundry.pretrain.evaluation.baselines import load_model
 
 # Series, context length and horizon.
-SHAPES = [(1, 2048, 48), (128, 100, 12), (64, 2048, 48), (16, 2048, 480)]
+SHAPES = [(1, 2048, 48), (64, 100, 12), (32, 2048, 48)]
 
 
 def seconds(model, contexts, horizon):

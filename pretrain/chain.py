@@ -17,6 +17,7 @@ from tsfoundry.corpus.generators.registry import generator_class
 from tsfoundry.corpus.reading import data_files, read_series
 from tsfoundry.corpus.recipe import Recipe, Source
 from tsfoundry.corpus.series import Panel
+from tsfoundry.corpus.sources import varies
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import read_json, staged
 from tsfoundry.hub.progress import log
@@ -120,6 +121,8 @@ def _read_references(source: Path, reading: dict[str, Any]) -> dict[str, Panel]:
     panels: dict[str, Panel] = {}
     for file in data_files(source):
         panel = read_series(file, **reading)
+        if not any(series.target.shape[1] > 1 and varies(series.target) for series in panel):
+            raise InputError(f"{panel.name}: no series ever changes, so there is nothing to learn from.")
         if panels.setdefault(panel.name, panel) is not panel:
             raise InputError(f"{source} has two references named {panel.name!r}. Rename one.")
     if not panels:

@@ -84,7 +84,7 @@ def score_task(models: Mapping[str, QuantileModel], task: Task, panel: Panel, jo
     windows = cut_windows(task, panel)
     errors = [_seasonal_errors(context, windows.seasonality) for context in windows.contexts]
     unscaled = int((np.concatenate(errors) == 0).sum())
-    for reason, count in {**windows.left_out, "windows from MASE: their context never changes": unscaled}.items():
+    for reason, count in {**windows.left_out, "windows from MASE, whose context gives it no scale": unscaled}.items():
         if count:
             log.warning("%s: left out %d %s", task.task, count, reason)
     scored: dict[str, QuantileModel] = {**models, SEASONAL_NAIVE: SeasonalNaive(windows.seasonality)}

@@ -81,10 +81,9 @@ def caveats(summary: Summary) -> list[str]:
         if mean.tasks < summary.tasks
     ]
     if summary.overlapping:
-        notes.append(
-            f"Not zero-shot on {', '.join(summary.overlapping)}: these overlap the real data behind the model. "
-            f"Zero-shot relative CRPS, on {summary.zero_shot_crps.tasks} tasks: {summary.zero_shot_crps}."
-        )
+        notes.append(f"Not zero-shot on {', '.join(summary.overlapping)}: the model derives from that data.")
+        if (rest := summary.zero_shot_crps).tasks:
+            notes.append(f"Zero-shot relative CRPS, on {rest.tasks} of {summary.tasks} tasks: {rest}.")
     elif summary.model != SEASONAL_NAIVE and summary.crps.tasks:
         known = summary.zero_shot_crps.tasks > 0
         notes.append("No overlap with its real data detected." if known else "Its training data is not recorded.")

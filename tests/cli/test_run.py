@@ -94,6 +94,13 @@ def test_a_bad_file_is_named_in_one_line_and_nothing_is_written(tmp_path, comman
     assert not (tmp_path / "out").exists()
 
 
+def test_a_constant_reference_is_refused_before_it_is_fitted(tmp_path):
+    (tmp_path / "flat.csv").write_text("kW\n" + "3\n" * 50)
+    with pytest.raises(InputError, match="flat: no series ever changes"):
+        tsfoundry("run", "debug", "--reference", tmp_path / "flat.csv", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
