@@ -17,7 +17,7 @@ from tsfoundry.corpus.quality.plots import side_by_side
 
 def worst_drift(generator):
     """Over 100,000 steps, the last tenth's spread over the first's: the median variate's, and the furthest from 1."""
-    if generator.marginals.rise.any():
+    if (generator.marginals.rise != 0).mean() > 0.1:
         return "trend"
     target = generator.sample(1 if generator.num_variates > 1 else 16, 100_000).target.astype(float)
     ratios = (target[..., -10_000:].std(-1) / target[..., :10_000].std(-1)).ravel()

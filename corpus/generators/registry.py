@@ -35,12 +35,16 @@ def generator_class(name: str) -> type[Generator]:
 
 class AutoGenerator:
     @staticmethod
-    def from_pretrained(name: str | Path, **options: Any) -> Generator:
-        """Load any generator from a folder or a Hub id. A prior's name gives that prior's defaults."""
-        if name in GENERATORS and not issubclass(prior := generator_class(str(name)), FittedGenerator):
-            return prior(**options)
+    def from_pretrained(name: str | Path, *, device_map: Any = None, **options: Any) -> Generator:
+        """Load any generator from a folder or a Hub id. A prior's name, where no model has it, gives its defaults."""
+        if not Path(name, "config.json").exists() and str(name) in GENERATORS:
+            if issubclass(kind := generator_class(str(name)), FittedGenerator):
+                raise InputError(f"{name} has to be fitted first: tsfoundry fit {name} FILE --out DIR")
+            return kind(**options)
+        if str(name).isidentifier() and not Path(name).exists():
+            raise InputError(f"{name}: no such folder, and not one of the generators: {', '.join(GENERATORS)}.")
         folder = model_folder(name, **options)
-        kind = str(read_config(folder / "config.json").get("model_type")).removeprefix("tsfoundry_")
-        if kind not in GENERATORS:
-            raise InputError(f"{name} holds a {kind!r} model, which is not one of: {', '.join(GENERATORS)}.")
-        return generator_class(kind).from_pretrained(folder)
+        found = str(read_config(folder / "config.json").get("model_type")).removeprefix("tsfoundry_")
+        if found not in GENERATORS:
+            raise InputError(f"{name} holds a {found!r} model, which is not one of: {', '.join(GENERATORS)}.")
+        return generator_class(found).from_pretrained(folder, device_map=device_map)

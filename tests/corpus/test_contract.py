@@ -7,7 +7,7 @@ import pytest
 import torch
 from planted import daily_and_weekly, dated
 
-from tsfoundry.corpus import FittedGenerator
+from tsfoundry.corpus import AutoGenerator, FittedGenerator
 from tsfoundry.corpus.generators.registry import GENERATORS, generator_class
 from tsfoundry.hub import InputError
 
@@ -70,3 +70,13 @@ def test_global_random_state_is_neither_read_nor_changed(name):
 def test_bad_arguments_are_refused_by_name(generator, arguments, cause):
     with pytest.raises(InputError, match=cause):
         generator.sample(**arguments)
+
+
+def test_a_saved_model_is_not_hidden_by_the_prior_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    generator_class("cauker")(num_variates=2).save_pretrained("cauker")
+    assert AutoGenerator.from_pretrained("cauker", device_map="cpu").num_variates == 2
+    with pytest.raises(InputError, match="fitted first"):
+        AutoGenerator.from_pretrained("regen")
+    with pytest.raises(InputError, match="kernelsynth"):
+        AutoGenerator.from_pretrained("kernelsinth")

@@ -13,6 +13,7 @@ from .buffers import Buffers
 from .config import ReGeNConfig
 
 SLOW_WAVES = 32
+SLOWEST_WAVE = 8766  # steps, a year of hours; with slower waves a long sample would seem to drift
 MIN_SPREAD = 0.2
 
 
@@ -53,8 +54,8 @@ class Backbone(Buffers):
     def fit(
         self, values: Sequence[Floats], times: Sequence[Ints], seasons: Sequence[Season], config: ReGeNConfig
     ) -> tuple[list[Layer], list[Floats]]:
-        """Fit standardised series. Returns the layer and the unit-variance residual (variate, time) of each."""
-        bases, left = [], []
+        """Fit standardised series. Returns the layer and the residual (variate, time) of each."""
+        bases, left, owed = [], [], []
         for index, season in enumerate(seasons):
             self.templates[..., self.columns(index)], self.explained[..., index] = season.templates, season.explained
         for series, (each, time) in enumerate(zip(values, times, strict=True)):
@@ -72,6 +73,9 @@ class Backbone(Buffers):
             self.waves[series, :, :, : count + 1], base = _fit_waves(each, template, active, count)
             bases.append(base)
             left.append(np.where(active, each - base, np.nan))
+            # A shrunk template still correlates with what it leaves. Drawn residuals cannot, so they carry that share.
+            variance = mean(left[-1] ** 2)
+            owed.append(variance + (2 * mean(template * left[-1])).clip(0, variance / 2))
 
         sizes = [np.abs(each) / mean(np.abs(each)).clip(1e-9)[:, None] for each in left]
         for index, period in enumerate(self.periods):
@@ -83,10 +87,11 @@ class Backbone(Buffers):
         for series, (base, each) in enumerate(zip(bases, left, strict=True)):
             still = np.zeros((1, len(base), 2, 2), np.float32)
             spread = self._compose(np.array([series]), np.array([0]), base.shape[1], still, base.shape[1]).spread[0]
-            each = each / spread.clip(MIN_SPREAD)
-            self.size[series] = size = np.sqrt(mean(each**2))
+            self.size[series] = size = np.sqrt(
+                owed[series] / mean(np.where(np.isnan(each), np.nan, spread**2)).clip(1e-9)
+            )
             layers.append(Layer(base, spread, size))
-            residuals.append(each / np.where(size > 1e-6, size, np.nan)[:, None])
+            residuals.append(each / spread.clip(MIN_SPREAD) / np.where(size > 1e-6, size, np.nan)[:, None])
         return layers, residuals
 
     def draw(self, series: Ints, offsets: Ints, length: int, rng: np.random.Generator, temperature: float) -> Layer:
@@ -96,6 +101,7 @@ class Backbone(Buffers):
         stride = max(1, int(slowest_residual(self.periods, span.min()) / 12))
         # Each cosine also moves within its own frequency band, or a long sample would repeat itself.
         speed = np.pi * (np.arange(used) + rng.uniform(-0.5, 0.5, (len(series), used))) / span[:, None]
+        speed = speed.clip(2 * np.pi / max([SLOWEST_WAVE, *(10 * period for period in self.periods)]))
         angle = rng.uniform(0, 2 * np.pi, (*speed.shape, 1)) + speed[..., None] * np.arange(0, length + stride, stride)
         cosines = np.float32(temperature) * np.cos(angle.astype(np.float32))
         cosines[:, 0] = 1

@@ -17,6 +17,7 @@ BEND_KNOTS = np.linspace(-3, 3, 7)
 MAX_ROWS = 20_000
 MAX_TAP = 4096
 _SHORTLIST = 6
+_DEPARTURE = 0.2  # the prior spread of one series' weights about its panel's
 
 
 def plan_memory(periods: Sequence[float], span: int) -> tuple[list[tuple[int, float]], list[tuple[int, int]]]:
@@ -43,12 +44,13 @@ class Coupling(Buffers):
         variates, slots = config.num_variates, (config.num_variates, config.max_parents)
         self.filters, self.taps = config.filters, config.taps
         super().__init__(
-            own=np.zeros((len(config.taps), variates), np.float32),
+            own=np.zeros((config.num_series, variates, len(config.taps)), np.float32),
+            noise=np.ones((config.num_series, variates), np.float32),
             **{name: np.full(slots, -1) for name in ("parent", "instant_parent")},
             lag=np.zeros(slots, np.int64),
             **{name: np.zeros(slots, np.float32) for name in ("weight", "instant_weight")},
             bend=np.zeros((*slots, len(BEND_KNOTS)), np.float32),
-            **{name: np.ones(variates, np.float32) for name in ("noise", "limit")},
+            limit=np.ones(variates, np.float32),
         )
 
     def fit(self, history: History, config: ReGeNConfig, rng: np.random.Generator) -> None:
@@ -57,9 +59,70 @@ class Coupling(Buffers):
         steps = np.sort(rng.permutation(steps)[:MAX_ROWS])
         rows = [steps[usable[steps]] for usable in history.usable]
         own = [self._fit_lagged(history, child, rows[child], [], [], 0) for child in range(config.num_variates)]
-        if config.num_variates == 1 or not len(steps) or "coupling" in config.without:
-            return
+        if config.num_variates > 1 and len(steps) and "coupling" not in config.without:
+            self._fit_edges(history, steps, rows, own, config)
+        if config.num_series > 1:
+            self._fit_each_series(history)
 
+    def stabilise(self, network: Network, rng: np.random.Generator) -> None:
+        """Shrink the weights of variates in which a passing shock does not die away."""
+        (count, variates), steps = self.noise.shape, max(4000, 16 * max(lag for _, lag in self.taps))
+        for series in np.array_split(np.arange(count), min(count, -(-count * variates // 128))):
+            for attempt in range(12):
+                response = np.zeros((steps, len(series) * variates), np.float32)
+                response[:8] = 1e-3 * rng.standard_normal(response[:8].shape)
+                linear = self.graph(series)._replace(bend=np.zeros_like(self.bend))
+                roll_out(network, linear, response, response[:0], response[:0], linear.noise)
+                _, early, _, late = np.abs(response).reshape(4, -1, len(series), variates).max(1)
+                if not (unstable := late > np.maximum(0.7 * early, 1e-6)).any():
+                    break
+                self.own[series] *= 1 - 2.0 ** (attempt - 11) * unstable[..., None]
+                self.weight[unstable.mean(0) > 0.5] *= 1 - 2.0 ** min(attempt - 4, 0)
+
+    def measure_noise(self, history: History) -> None:
+        """The spread of each series' innovations, or of its panel's where it has too few."""
+        squares, counts = (
+            np.add.reduceat(each, np.flatnonzero(history.position == 0), axis=1, dtype=float).T
+            for each in (self.innovations(history) ** 2, history.usable)
+        )
+        pooled = np.where(counts.any(0), squares.sum(0) / counts.sum(0).clip(1), 1)
+        self.noise[:] *= np.sqrt(np.where(counts >= 5, squares / counts.clip(1), pooled)).clip(1e-4)
+
+    def graph(self, series: Ints) -> Graph:
+        """The arrays that the rollout takes, with a lane for each variate of each of `series`."""
+        delay, decay = zip(*self.filters, strict=True)
+        own = np.ascontiguousarray(self.own[series].reshape(-1, len(self.taps)).T)
+        lanes = own, self.noise[series].ravel(), np.tile(self.limit, len(series))
+        edges = self.parent, self.lag, self.weight, self.bend, self.instant_parent, self.instant_weight
+        return Graph(np.array(delay), np.array(decay, np.float32), np.array(self.taps), *lanes, *edges)
+
+    def surprises(self, history: History) -> Floats:
+        """u (variate, step): what the past does not predict, and 0 at gaps."""
+        steps, left = np.arange(len(history.position)), history.residual.copy()
+        for child, row in enumerate(left):
+            row -= np.einsum("sk,ks->s", self.own[history.series, child], self._tapped(history, child, steps))
+            for slot in np.flatnonzero(self.parent[child] >= 0):
+                cause = history.lagged(history.residual[self.parent[child, slot]], steps, self.lag[child, slot])
+                row -= self.weight[child, slot] * cause + np.interp(cause, BEND_KNOTS, self.bend[child, slot])
+        return np.asarray(left * history.usable)
+
+    def innovations(self, history: History) -> Floats:
+        """e (variate, step): what no edge explains."""
+        surprise = self.surprises(history)
+        shared = [
+            weights @ surprise[row] for row, weights in zip(self.instant_parent, self.instant_weight, strict=True)
+        ]
+        return np.asarray((surprise - shared) * history.usable / self.noise[history.series].T)
+
+    def _tapped(self, history: History, variate: int, steps: Ints) -> Floats:
+        """(tap, step): the variate's own filtered past."""
+        pieces = np.split(history.residual[variate], np.flatnonzero(history.position == 0)[1:])
+        signals = [np.concatenate([_smooth(piece, *each) for piece in pieces]) for each in self.filters]
+        return np.array([history.lagged(signals[signal], steps, lag) for signal, lag in self.taps])
+
+    def _fit_edges(
+        self, history: History, steps: Ints, rows: Sequence[Ints], own: Sequence[list[int]], config: ReGeNConfig
+    ) -> None:
         evidence = 2 * np.log(config.num_variates**2 * config.max_lag) + 8
         surprise = self.surprises(history)
         magnitude = np.abs(history.residual) - np.abs(history.residual).mean(1, keepdims=True)
@@ -82,49 +145,15 @@ class Coupling(Buffers):
             self.instant_parent[child, : len(chosen)] = parents[chosen]
             self.instant_weight[child, : len(chosen)] = model.weights(chosen)
 
-    def stabilise(self, network: Network, rng: np.random.Generator) -> None:
-        """Shrink the weights of variates in which a passing shock does not die away."""
-        variates, steps = len(self.noise), max(4000, 16 * max(lag for _, lag in self.taps))
-        linear, unused = self.graph()._replace(bend=np.zeros_like(self.bend)), np.empty((0, variates), np.float32)
-        for attempt in range(12):
-            response = np.zeros((steps, variates), np.float32)
-            response[:8] = 1e-3 * rng.standard_normal((8, variates))
-            roll_out(network, linear, response, unused, unused, self.noise)
-            _, early, _, late = np.abs(response).reshape(4, -1, variates).max(1)
-            if not (unstable := late > np.maximum(0.7 * early, 1e-6)).any():
-                return
-            self.own[:, unstable] *= 1 - 2.0 ** (attempt - 11)
-            self.weight[unstable] *= 1 - 2.0 ** min(attempt - 4, 0)
-
-    def graph(self) -> Graph:
-        """Views of the arrays, as the rollout takes them."""
-        delay, decay = zip(*self.filters, strict=True)
-        fitted = (getattr(self, name) for name in Graph._fields[3:])
-        return Graph(np.array(delay), np.array(decay, np.float32), np.array(self.taps), *fitted)
-
-    def surprises(self, history: History) -> Floats:
-        """u (variate, step): what the past does not predict, and 0 at gaps."""
-        steps, left = np.arange(len(history.position)), history.residual.copy()
-        for child, row in enumerate(left):
-            row -= self.own[:, child] @ self._tapped(history, child, steps)
-            for slot in np.flatnonzero(self.parent[child] >= 0):
-                cause = history.lagged(history.residual[self.parent[child, slot]], steps, self.lag[child, slot])
-                row -= self.weight[child, slot] * cause + np.interp(cause, BEND_KNOTS, self.bend[child, slot])
-        return np.asarray(left * history.usable)
-
-    def innovations(self, history: History) -> Floats:
-        """noise · e (variate, step): what no edge explains."""
-        surprise = self.surprises(history)
-        shared = [
-            weights @ surprise[row] for row, weights in zip(self.instant_parent, self.instant_weight, strict=True)
-        ]
-        return np.asarray((surprise - shared) * history.usable)
-
-    def _tapped(self, history: History, variate: int, steps: Ints) -> Floats:
-        """(tap, step): the variate's own filtered past."""
-        pieces = np.split(history.residual[variate], np.flatnonzero(history.position == 0)[1:])
-        signals = [np.concatenate([_smooth(piece, *each) for piece in pieces]) for each in self.filters]
-        return np.array([history.lagged(signals[signal], steps, lag) for signal, lag in self.taps])
+    def _fit_each_series(self, history: History) -> None:
+        """Let each series of a panel depart from the shared weights, or smooth and rough ones would come out alike."""
+        steps, ends = np.arange(len(history.position)), np.flatnonzero(history.position == 0)[1:]
+        for variate, surprise in enumerate(self.surprises(history)):
+            tapped = self._tapped(history, variate, steps).T * history.usable[variate, :, None]
+            parts = (np.split(each, ends) for each in (tapped, surprise, history.usable[variate]))
+            for own, past, left, usable in zip(self.own[:, variate], *parts, strict=True):
+                ridge = (left @ left / max(usable.sum(), 1) + 1e-6) / _DEPARTURE**2
+                own += np.linalg.solve(past.T @ past + ridge * np.eye(len(own)), past.T @ left)
 
     def _fit_lagged(
         self,

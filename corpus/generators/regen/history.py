@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class History:
         )
         bridged = np.hstack([[_bridge(row) for row in each] for each in residuals], dtype=np.float32)
         return cls(bridged, layer, position, usable, np.arange(len(position)) * 40 // len(position) % 5 == 2)
+
+    @cached_property
+    def series(self) -> Ints:
+        return np.cumsum(self.position == 0) - 1
 
     def lagged(self, values: Floats, steps: Ints, lag: int) -> Floats:
         """`values` (…, step) at `lag` before each of `steps`, and 0 before a series begins."""

@@ -1,15 +1,12 @@
 """ReGeN: the stages in order, for fitting and for sampling."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.progress import log
 
 from ...arrays import Floats, Ints, mean
 from ...periods import find_seasons, step_numbers
@@ -18,6 +15,7 @@ from ..base import FittedGenerator, check_temperature
 from ..marginals import Marginals
 from . import plots
 from .backbone import Backbone, Layer, slowest_residual
+from .budget import within_budget
 from .buffers import Buffers
 from .config import FITTED_FIELDS, ReGeNConfig
 from .coupling import Coupling, plan_memory
@@ -26,12 +24,11 @@ from .parts import Parts
 from .residuals import SHOCKS, ResidualModel
 from .rollout import roll_out
 
-MAX_SERIES = 1024
-MAX_VARIATES = 2048
-MAX_VALUES = 4_000_000
 LANES = 128  # variates rolled out together; their state stays in the first-level cache
 SETTLING_STEPS = 16
 PILOT_VALUES = 2_000_000
+# In standard errors. The finer the data, the more often a steady rise is part of a year's swing and not a trend.
+TREND_EVIDENCE = {"Y": 1.2, "Q": 1.2, "M": 1.5, "W": 2.5, "B": 2.5, "D": 2.5}
 
 
 class ReGeN(FittedGenerator):
@@ -47,7 +44,7 @@ class ReGeN(FittedGenerator):
         self.coupling = Coupling(self.config)
         self.residuals = ResidualModel(self.config)
         # The mean and spread of rolled-out residuals, which are taken out so that both match the reference's.
-        self.pilot = Buffers(**{name: np.zeros(self.num_variates, np.float32) for name in ("mean", "gain")})
+        self.pilot = Buffers(mean=np.zeros_like(self.backbone.size), gain=np.ones_like(self.backbone.size))
 
     @property
     def parts(self) -> Parts:
@@ -58,13 +55,12 @@ class ReGeN(FittedGenerator):
     def learn(cls, reference: Panel, rng: np.random.Generator, **settings: Any) -> Self:
         for name in settings.keys() & FITTED_FIELDS:
             raise InputError(f"{name} is found by the fit and cannot be set. Reading options go to read_series.")
-        config, reference = ReGeNConfig(**settings), _within_budget(reference, rng)
-        first, step = reference[0], reference[0].start.freq
+        config, reference = ReGeNConfig(**settings), within_budget(reference, rng)
+        first = reference[0]
         config.freq, config.dated, config.left_out = first.freq, first.dated, dict(reference.left_out)
         config.num_series, config.variate_names = len(reference), list(first.variate_names)
 
-        # Within days, a steady rise is more often half a year's swing than a trend, so it takes more evidence.
-        trend_evidence = 2.5 if first.dated and step.name[0] in "BDWMQY" else 5.0
+        trend_evidence = TREND_EVIDENCE.get(first.freq.lstrip("0123456789")[0] if first.dated else "", 5.0)
         marginals = Marginals(config.num_series, config.num_variates)
         values = [marginals.standardise(index, each.target, trend_evidence) for index, each in enumerate(reference)]
         times = [step_numbers(each) for each in reference]
@@ -127,7 +123,7 @@ class ReGeN(FittedGenerator):
             journey = (
                 self.backbone.journey(series[rows], offsets[rows], length, rng) if trending else still[: len(residuals)]
             )
-            standard = self._combine(layer, residuals, residual)
+            standard = self._combine(series[rows], layer, residuals, residual)
             self.marginals.restore(standard, layer.spread, series[rows], journey, target[rows])
         ordinals = self.backbone.start[series] + offsets * pd.tseries.frequencies.to_offset(self.config.freq, True).n
         start = pd.PeriodIndex.from_ordinals(ordinals, freq=self.config.freq)
@@ -137,11 +133,7 @@ class ReGeN(FittedGenerator):
         self, series: Ints, offsets: Ints, length: int, rng: np.random.Generator, temperature: float
     ) -> Iterator[tuple[slice, Layer, Floats]]:
         """Stage D, a few rows at a time: their backbones, and their residuals (row, variate, time)."""
-        network, graph, table = (
-            self.residuals.factors(),
-            self.coupling.graph(),
-            self.residuals.shocks.cpu().float().numpy(),
-        )
+        network, table = self.residuals.factors(), self.residuals.shocks.cpu().float().numpy()
         warm_up = int(min(slowest_residual(self.backbone.periods, self.backbone.span.max()), 512))
         temperature *= "draws" not in self.config.without
         steps, tile = SETTLING_STEPS + length, max(1, LANES // self.num_variates)
@@ -153,39 +145,37 @@ class ReGeN(FittedGenerator):
             values = table.take(choices + SHOCKS * np.arange(self.num_variates)).reshape(-1, size.size)
             seen = 0 if "gp" in self.config.without else steps
             by_lane = (np.ascontiguousarray(each.reshape(size.size, -1).T[:seen]) for each in (base, spread))
-            roll_out(network, graph, values, *by_lane, size.ravel())
+            roll_out(network, self.coupling.graph(series[rows]), values, *by_lane, size.ravel())
             layer = Layer(base[..., SETTLING_STEPS:], spread[..., SETTLING_STEPS:], size)
             yield rows, layer, np.ascontiguousarray(values[-length:].T).reshape(*size.shape, length)
 
-    def _combine(self, layer: Layer, residuals: Floats, temperature: float) -> Floats:
-        size = layer.size * self.pilot.gain * np.float32(temperature)
-        return np.asarray(layer.base + size[..., None] * layer.spread * (residuals - self.pilot.mean[:, None]))
+    def _combine(self, series: Ints, layer: Layer, residuals: Floats, temperature: float) -> Floats:
+        size = layer.size * self.pilot.gain[series] * np.float32(temperature)
+        return np.asarray(layer.base + size[..., None] * layer.spread * (residuals - self.pilot.mean[series, :, None]))
 
     def _fit_residuals(self, history: History, rng: np.random.Generator) -> None:
         """Stage E, then stage C on what it leaves."""
         self.coupling.fit(history, self.config, rng)
         self.coupling.stabilise(self.residuals.factors(), rng)
-        innovations = self.coupling.innovations(history)
-        noise = np.sqrt(mean(np.where(history.usable, innovations, np.nan) ** 2))
-        self.coupling.noise[:] = np.where(history.usable.any(1), noise.clip(1e-4), 1)
+        self.coupling.measure_noise(history)
         if "gp" not in self.config.without:
-            self.residuals.fit(history, innovations / self.coupling.noise[:, None], self.config.max_steps, rng)
+            self.residuals.fit(history, self.coupling.innovations(history), self.config.max_steps, rng)
 
     def _calibrate(self, values: list[Floats], layers: list[Layer], rng: np.random.Generator) -> None:
         """Run a pilot sample, and match its residuals' moments and its values' quantiles to the reference's."""
         length = 512
         repeats = max(2, PILOT_VALUES // (len(values) * self.num_variates * length))
         series = np.arange(len(values)).repeat(repeats)
-        _, drawn, rolled = zip(
-            *self._simulate(series, rng.integers(self.backbone.span[series]), length, rng, 1), strict=True
-        )
+        offsets = rng.integers(self.backbone.span[series])
+        _, drawn, rolled = zip(*self._simulate(series, offsets, length, rng, 1), strict=True)
         pilot, residuals = Layer(*map(np.concatenate, zip(*drawn, strict=True))), np.concatenate(rolled)
-        active = np.where(pilot.spread > 0, residuals, np.nan).swapaxes(0, 1).reshape(self.num_variates, -1)
+        active = np.where(pilot.spread > 0, residuals, np.nan).reshape(len(values), repeats, -1, length)
+        active = active.swapaxes(1, 2).reshape(*self.pilot.mean.shape, -1)
         self.pilot.mean[:] = mean(active)
-        self.pilot.gain[:] = 1 / np.sqrt(mean((active - self.pilot.mean[:, None]) ** 2)).clip(1e-3)
+        self.pilot.gain[:] = 1 / np.sqrt(mean((active - self.pilot.mean[..., None]) ** 2)).clip(1e-3)
         if "calibration" in self.config.without:
             return
-        simulated = self._combine(pilot, residuals, 1)
+        simulated = self._combine(series, pilot, residuals, 1)
         for index, variate in np.ndindex(len(values), self.num_variates):
             real, rows = values[index][variate], (slice(index * repeats, (index + 1) * repeats), variate)
             real = real[np.isfinite(real) & (layers[index].spread[variate] > 0)]
@@ -198,31 +188,3 @@ class ReGeN(FittedGenerator):
             for array in (*self.marginals.buffers(), *self.backbone.buffers()):
                 if array.ndim > 1:
                     array[series, variate] = array[present[:, variate].argmax(), variate]
-
-
-def _within_budget(reference: Panel, rng: np.random.Generator) -> Panel:
-    """At most MAX_SERIES series, drawn at random, and their latest steps up to MAX_VALUES in all."""
-    variates = len(reference[0].target)
-    if variates > MAX_VARIATES:
-        raise InputError(f"{reference.name} has {variates:,} variates, and ReGeN takes up to {MAX_VARIATES:,}.")
-    lengths = np.array([series.target.shape[1] for series in reference])
-    order = rng.permutation(len(reference))[:MAX_SERIES]
-    order = np.sort(order[: max(1, int((lengths[order].clip(max=16_384).cumsum() * variates <= MAX_VALUES).sum()))])
-    longest = min(lengths[order].max(), MAX_VALUES // variates)
-    while lengths[order].clip(max=longest).sum() * variates > MAX_VALUES:
-        longest = int(0.9 * longest)
-    kept = []
-    for series in (reference[int(index)] for index in order):
-        cut = max(0, series.target.shape[1] - int(longest))
-        kept.append(replace(series, start=series.start + cut, target=series.target[:, cut:]))
-    for name, present in zip(
-        kept[0].variate_names, np.any([np.isfinite(s.target).any(1) for s in kept], 0), strict=True
-    ):
-        if not present:
-            raise InputError(f"{reference.name}: variate {name!r} has no values. Leave it out.")
-    over = Counter(
-        {"values past the fit's budget": int(lengths.sum() - lengths[order].clip(max=longest).sum()) * variates}
-    )
-    for reason, count in (+over).items():
-        log.warning("%s: left out %s %s", reference.name, f"{count:,}", reason)
-    return replace(reference, series=kept, left_out=Counter(reference.left_out) + over)

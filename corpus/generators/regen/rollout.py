@@ -39,15 +39,15 @@ class Graph(NamedTuple):
     delay: Ints
     decay: Floats
     taps: Ints
-    own: Floats
+    own: Floats  # (tap, lane)
+    noise: Floats  # (lane,)
+    limit: Floats  # (lane,)
     parent: Ints
     lag: Ints
     weight: Floats
     bend: Floats
     instant_parent: Ints
     instant_weight: Floats
-    noise: Floats
-    limit: Floats
 
 
 @compiled(inline="always", fastmath=_FAST)
@@ -121,7 +121,7 @@ def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: F
     `base` and `spread` (time, lane) cover the last steps. Earlier ones run without the GP, as a cheap warm-up.
     """
     steps, lanes = shocks.shape
-    variates, warm, hidden, points = len(graph.noise), steps - len(base), len(net.gates) // 4, len(net.inducing)
+    variates, warm, hidden, points = len(graph.parent), steps - len(base), len(net.gates) // 4, len(net.inducing)
     ring = 2
     while ring <= max(graph.taps[:, 1].max(), graph.lag.max(), graph.delay.max()):
         ring *= 2
@@ -134,15 +134,12 @@ def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: F
     )
     cell, gates = np.zeros((hidden, lanes), f32), np.zeros((4 * hidden, lanes), f32)
     work = (cell, gates, np.zeros((FEATURES + 1, lanes), f32), kernel, whitened, moments)
-    own, embedding = np.zeros((len(graph.taps), lanes), f32), np.zeros((CHANNELS, lanes), f32)
-    noise, limit, surprise = np.zeros(lanes, f32), np.zeros(lanes, f32), np.zeros(lanes, f32)
+    own, noise, limit = graph.own, graph.noise, graph.limit
+    embedding, surprise = np.zeros((CHANNELS, lanes), f32), np.zeros(lanes, f32)
     for lane in range(lanes):
-        variate = lane % variates
-        noise[lane], limit[lane], state[-1, lane] = graph.noise[variate], graph.limit[variate], 1
-        for tap in range(len(own)):
-            own[tap, lane] = graph.own[tap, variate]
+        state[-1, lane] = 1
         for channel in range(CHANNELS):
-            embedding[channel, lane] = net.embedding[channel, variate]
+            embedding[channel, lane] = net.embedding[channel, lane % variates]
     last, now = np.zeros((3, lanes), f32), window[-INPUTS:]
 
     for t in range(steps):

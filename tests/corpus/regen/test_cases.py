@@ -7,7 +7,7 @@ import torch
 from planted import amplitude, autoregression, daily_and_weekly, dated, fit, wave
 
 from tsfoundry.corpus import Series
-from tsfoundry.corpus.generators.regen import model
+from tsfoundry.corpus.generators.regen import budget
 from tsfoundry.hub import InputError
 
 
@@ -71,6 +71,14 @@ def test_a_panel_keeps_its_spread_between_and_within_series(rng):
     assert sample.std(-1).mean() == pytest.approx(real.std(-1).mean(), rel=0.1)
 
 
+def test_smooth_and_rough_series_of_one_panel_stay_so(rng):
+    real = np.stack([level + autoregression(rng, (1, 400), memory) for level, memory in [(0, 0.0), (100, 0.9)] * 5])
+    sample = fit(real).sample(40, 400).target[:, 0]
+    memory = np.array([np.corrcoef(row[1:], row[:-1])[0, 1] for row in sample])
+    assert memory[sample.mean(1) < 50].mean() == pytest.approx(0, abs=0.07)
+    assert memory[sample.mean(1) > 50].mean() == pytest.approx(0.9, abs=0.04)
+
+
 def test_rainfall_keeps_its_zeros_and_its_tail(rng):
     real = np.exp(rng.normal(0, 1.2, 5000)) * (autoregression(rng, 5000, 0.6) > 1.05)
     sample = fit(dated(real)).sample(16, 5000).target
@@ -121,7 +129,7 @@ def test_any_small_awkward_panel_gives_finite_samples_near_its_range(seed):
 
 
 def test_data_past_the_budget_is_counted_and_keeps_its_calendar(monkeypatch):
-    monkeypatch.setattr(model, "MAX_VALUES", 1000)
+    monkeypatch.setattr(budget, "MAX_VALUES", 1000)
     generator = fit(dated(wave(2003, 24) + 0.01 * np.random.default_rng(0).standard_normal(2003)))
     assert generator.config.left_out == {"values past the fit's budget": 1003}
     table = generator.sample(2, 48).to_pandas()

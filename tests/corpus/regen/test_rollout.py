@@ -30,11 +30,11 @@ def test_rollout_draws_from_gpytorchs_own_predictive_mean_and_variance():
     spread[..., 0] = 0  # as in a fit, the first step leaves no innovation
     rolled = shocks.copy()
     lanes = [np.ascontiguousarray(each.reshape(6, -1).T) for each in (base, spread)]
-    rollout.roll_out(model.factors(), generator.coupling.graph(), rolled, *lanes, size.ravel())
+    rollout.roll_out(model.factors(), generator.coupling.graph(np.zeros(2, int)), rolled, *lanes, size.ravel())
 
     for row, own in enumerate([slice(0, 3), slice(3, 6)]):
         history = History.of([Layer(base[row], spread[row], size[row])], [rolled.T[own]])
-        innovations = generator.coupling.innovations(history) / generator.coupling.noise[:, None]
+        innovations = generator.coupling.innovations(history)
         inputs = torch.from_numpy(encoder_inputs(history, innovations))
         with torch.no_grad():
             features, noise = model.encode(inputs.mT, torch.arange(3))
@@ -54,7 +54,7 @@ def test_polynomials_match_numpy():
 def test_an_explosive_fit_is_shrunk_until_shocks_die_away():
     generator = fit(dated(autoregression(np.random.default_rng(0), (2, 1000), 0.5)), without=["gp"])
     generator.coupling.own[:] = 0
-    generator.coupling.own[0] = [1.02, 0.5]
+    generator.coupling.own[0, :, 0] = [1.02, 0.5]
     generator.coupling.stabilise(generator.residuals.factors(), np.random.default_rng(0))
-    assert 0.9 < generator.coupling.own[0, 0] < 1
-    assert generator.coupling.own[0, 1] == 0.5
+    assert 0.9 < generator.coupling.own[0, 0, 0] < 1
+    assert generator.coupling.own[0, 1, 0] == 0.5
