@@ -106,5 +106,5 @@ def _inspect(api: HfApi, repo: dict[str, Any], place: PurePosixPath) -> tuple[bo
 def _with_repo_id(card: str, repo_id: str, subfolder: str) -> str:
     """A card whose snippet loads from the Hub. The rest, which its owner may have edited, stays as it is."""
     source = json.dumps(repo_id) + (f", subfolder={json.dumps(subfolder)}" if subfolder else "")
-    call = r'((?:from_pretrained|load_dataset)\()"(?:[^"\\\n]|\\.)*"(.*?)(?:  # from inside this folder)?$'
-    return re.sub(call, lambda match: match[1] + source + match[2], card, count=1, flags=re.MULTILINE)
+    call = r'((?:from_pretrained|load_dataset)\()"(?:[^"\\\n]|\\.)*"'
+    return re.sub(call, lambda match: match[1] + source, card, count=1)
