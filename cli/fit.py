@@ -1,3 +1,5 @@
+import inspect
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -7,20 +9,22 @@ from tsfoundry.hub.errors import InputError
 
 from .options import Reading, read, reading_options
 
+CHECKPOINTS = ".tsfoundry-checkpoints"
+
 
 @reading_options
 def fit(
-    generator: Annotated[str, typer.Argument(help="A generator that learns from data: regen.")],
+    generator: Annotated[str, typer.Argument(help="A generator that learns from data: regen, uniflow or timegan.")],
     file: Annotated[str, typer.Argument(help="The reference: a file, a folder of files or a Hub dataset.")],
     out: Annotated[Path, typer.Option(help="A folder for the fitted generator.")],
     reading: Reading,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     setting: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=YAML", help="A setting, such as 'periods=[24, 168]'. Can be repeated."),
+        typer.Option("--set", metavar="KEY=YAML", help="A setting, such as 'window=64'. Can be repeated."),
     ] = None,
 ) -> None:
-    """Fit a generator to real series."""
+    """Fit a generator to real series. An interrupted uniflow or timegan fit resumes when it is run again."""
     settings = _settings(setting or [])
     reference = read(file, reading)
 
@@ -31,8 +35,12 @@ def fit(
     if not issubclass(kind, FittedGenerator):
         raise InputError(f"{generator} is a prior and has nothing to fit. Use it by name in sample or build.")
     kind.check_destination(out)
+    checkpoints = out / CHECKPOINTS
+    if "checkpoints" in inspect.signature(kind.learn).parameters:
+        settings.setdefault("checkpoints", checkpoints)
     fitted = kind.fit(reference, seed=seed, **settings)
     fitted.save_pretrained(out)
+    shutil.rmtree(checkpoints, ignore_errors=True)
     for name, value in fitted.facts().items():
         print(f"{name}: {value}")
     print(f"Saved to {out}")

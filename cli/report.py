@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,6 +14,10 @@ def report(
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
     seed: Annotated[int, typer.Option(min=0)] = 0,
     temperature: Annotated[float, typer.Option(min=0)] = 1.0,
+    scores: Annotated[
+        Literal["none", "quick", "full"],
+        typer.Option(help="DS, PS, Context-FID: seconds if quick, minutes if full."),
+    ] = "quick",
 ) -> None:
     """Compare a generator's samples with real series, on one HTML page."""
     reference = read(file, reading)
@@ -21,7 +25,7 @@ def report(
     from tsfoundry.corpus import AutoGenerator, write_report
 
     assessment = write_report(
-        AutoGenerator.from_pretrained(generator), reference, out, seed=seed, temperature=temperature
+        AutoGenerator.from_pretrained(generator), reference, out, seed=seed, temperature=temperature, scores=scores
     )
     print(assessment.table.to_string(float_format="{:.3f}".format))
     print(f"Saved to {out}")

@@ -1,7 +1,7 @@
 """The one-page verdict on a generator."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import staged
@@ -11,17 +11,31 @@ from ..generators.base import Generator, usable_reference
 from ..reading import read_series
 from . import plots
 from .assessment import Assessment, assess, sample_like
+from .scorecard import TooFewWindows, scorecard
 
 
 def write_report(
-    generator: Generator, reference: Any, out: str | Path, *, seed: int = 0, temperature: float = 1.0
+    generator: Generator,
+    reference: Any,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    temperature: float = 1.0,
+    scores: Literal["none", "quick", "full"] = "quick",
 ) -> Assessment:
-    """Compare a sample with `reference`, which is anything that `read_series` takes, in a self-contained page."""
+    """Compare a sample with `reference`, which is anything that `read_series` takes, in a self-contained page.
+
+    The generation scores take seconds when `quick`, and minutes when `full`: five repeats, on more of the data.
+    """
     if Path(out).suffix.lower() not in (".html", ".htm") or Path(out).is_dir():
         raise InputError(f"A report is an HTML file, and {out} is not one. Give it a name such as report.html.")
     panel = usable_reference(read_series(reference))
     batch = sample_like(generator, panel, seed, temperature)
     assessment = assess(batch, panel)
+    try:
+        card, unscored = None if scores == "none" else scorecard(batch, panel, effort=scores, seed=seed), None
+    except TooFewWindows as error:
+        card, unscored = None, str(error)
     page = render(
         "tsfoundry.corpus",
         "quality.html.jinja",
@@ -30,6 +44,8 @@ def write_report(
         shape=batch.target.shape,
         temperature=temperature,
         assessment=assessment,
+        scorecard=card,
+        unscored=unscored,
         series=plots.side_by_side(panel, batch),
         statistics=plots.statistics(assessment),
         correlations=plots.correlations(assessment) if len(batch.variate_names) > 1 else None,
