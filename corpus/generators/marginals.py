@@ -47,12 +47,16 @@ class Marginals(Buffers):
             standard[variate, seen] = (values - self.location[at]) / (self.scale[at] or 1)
         return standard
 
-    def calibrate(self, at: tuple[int, int], real: Floats, simulated: Floats) -> None:
-        """Map the quantiles of one variate's simulated values, on the standard scale, to its real ones."""
+    def calibrate(self, at: tuple[int, int], real: Floats, simulated: Floats, reach: float = np.inf) -> None:
+        """Map the quantiles of one variate's simulated values, on the standard scale, to its real ones.
+
+        No value moves further than `reach`.
+        """
         common = len(real) > 0 and np.mean(real == real.min()) > 0.2  # zeros are worth keeping in a short series too
         if not self.rise[at] and len(simulated) and (len(real) >= MIN_CALIBRATED or (common and len(real) >= 20)):
             self.calibrated[at] = True
-            self.simulated[at], self.real[at] = np.quantile(simulated, _LEVELS), np.quantile(real, _LEVELS)
+            self.simulated[at] = source = np.quantile(simulated, _LEVELS)
+            self.real[at] = np.quantile(real, _LEVELS).clip(source - reach, source + reach)
 
     def restore(self, standard: Floats, resting: Floats, series: Ints, journey: Floats, out: Floats) -> None:
         """Fill `out` (row, variate, time) in original units. `resting` is 0 where the reference is always least."""

@@ -176,10 +176,14 @@ class ReGeN(FittedGenerator):
         if "calibration" in self.config.without:
             return
         simulated = self._combine(series, pilot, residuals, 1)
+        # A clean cycle's values lie in clusters. A map that outreached the random part would carry some to the next.
+        reach = 3 * np.sqrt(self.backbone.size**2 + (self.backbone.waves[..., 1:] ** 2).sum((2, 3)) / 2)
         for index, variate in np.ndindex(len(values), self.num_variates):
             real, rows = values[index][variate], (slice(index * repeats, (index + 1) * repeats), variate)
             real = real[np.isfinite(real) & (layers[index].spread[variate] > 0)]
-            self.marginals.calibrate((index, variate), real, simulated[rows][pilot.spread[rows] > 0])
+            self.marginals.calibrate(
+                (index, variate), real, simulated[rows][pilot.spread[rows] > 0], reach[index, variate]
+            )
 
     def _fill_absent(self, reference: Panel) -> None:
         """A series that lacks a variate altogether takes it from one that has it."""

@@ -41,10 +41,10 @@ def test_a_noiseless_wave_comes_back(rng):
     assert (sample.mean(), amplitude(sample, 24), sample.std() * 2**0.5) == pytest.approx((5000, 200, 200), abs=4)
 
 
-@pytest.mark.parametrize("length", [300, 10])
-def test_weekend_dips_fall_on_weekends(rng, length):
-    days = pd.date_range("2024-02-07", periods=60)
-    generator = fit(dated(100 - 40 * (days.dayofweek >= 5) + rng.normal(0, 3, 60), "D", days[0]))
+@pytest.mark.parametrize(("known", "length"), [(60, 300), (60, 10), (110, 300)])
+def test_weekend_dips_fall_on_weekends(rng, known, length):
+    days = pd.date_range("2024-02-07", periods=known)
+    generator = fit(dated(100 - 40 * (days.dayofweek >= 5) + rng.normal(0, 3, known), "D", days[0]))
     table = generator.sample(8, length).to_pandas()
     assert table.groupby("item_id").timestamp.nunique().eq(length).all()
     assert ((table.v0 < 80) == (table.timestamp.dt.dayofweek >= 5)).all()
