@@ -38,7 +38,7 @@ class History:
 
     @cached_property
     def series(self) -> Ints:
-        return np.cumsum(self.position == 0) - 1
+        return np.asarray(np.cumsum(self.position == 0) - 1)
 
     def lagged(self, values: Floats, steps: Ints, lag: int) -> Floats:
         """`values` (…, step) at `lag` before each of `steps`, and 0 before a series begins."""

@@ -144,8 +144,8 @@ class ReGeN(FittedGenerator):
             choices = rng.integers(SHOCKS, size=(warm_up + steps, *size.shape), dtype=np.uint16)
             values = table.take(choices + SHOCKS * np.arange(self.num_variates)).reshape(-1, size.size)
             seen = 0 if "gp" in self.config.without else steps
-            by_lane = (np.ascontiguousarray(each.reshape(size.size, -1).T[:seen]) for each in (base, spread))
-            roll_out(network, self.coupling.graph(series[rows]), values, *by_lane, size.ravel())
+            bases, spreads = (np.ascontiguousarray(each.reshape(size.size, -1).T[:seen]) for each in (base, spread))
+            roll_out(network, self.coupling.graph(series[rows]), values, bases, spreads, size.ravel())
             layer = Layer(base[..., SETTLING_STEPS:], spread[..., SETTLING_STEPS:], size)
             yield rows, layer, np.ascontiguousarray(values[-length:].T).reshape(*size.shape, length)
 
