@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -87,8 +88,11 @@ def _parse_clock(text: str) -> tuple[int, int]:
 
 
 def _parse_dates(texts: Sequence[str], order: str | None) -> Ticks:
+    """`texts` are distinct, and in the order in which they first appear."""
+    texts = _without_closing_years(texts)
     matches = (next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None) for text in texts)
     fields = [{key: text for key, text in match.groupdict().items() if text} if match else {} for match in matches]
+    _refuse_yearless(texts, fields)
     open_dates = [(text, parts) for text, parts in zip(texts, fields, strict=True) if "first" in parts]
     if order or not open_dates:
         return _midnights(fields, order or "dayfirst")
@@ -96,17 +100,45 @@ def _parse_dates(texts: Sequence[str], order: str | None) -> Ticks:
     example, parts = next(
         (pair for pair in open_dates if int(pair[1]["first"]) != int(pair[1]["second"])), open_dates[0]
     )
-    orders = list(_ORDERS)[: 3 if parts["separator"] == "-" and len(parts["y"]) == 2 else 2]
-    readings = {name: _midnights(fields, name) for name in orders}
+    readings = {name: _midnights(fields, name) for name in list(_ORDERS)[: 3 if len(parts["y"]) == 2 else 2]}
     faults = {name: int((days == NO_TIME).sum()) for name, days in readings.items()}
-    possible = [name for name in orders if faults[name] == min(faults.values())]
+    possible = [name for name in readings if faults[name] == min(faults.values())]
+    # A rare order counts only where the usual ones would shuffle the rows, or leave the grid nearly empty.
+    ordered = [name for name in possible if _in_order(readings[name])]
+    if parts["separator"] != "-" and "yearfirst" in possible[1:] and ordered != ["yearfirst"]:
+        possible.remove("yearfirst")
     best = max(possible, key=lambda name: _density(readings[name]))
-    if parts["separator"] == "." and "dayfirst" in possible:  # nobody puts the month first with dots
+    dotted = parts["separator"] == "." and "dayfirst" in possible and "yearfirst" not in possible
+    if dotted and (len(texts) <= 12 or _density(readings["dayfirst"]) > _density(readings[best]) / 4):
         return readings["dayfirst"]
     rivals = [readings[name] for name in possible if not np.array_equal(readings[name], readings[best])]
     if rivals and (len(texts) <= 12 or max(map(_density, rivals)) > _density(readings[best]) / 4):
         raise InputError(f"dates like {example!r} are ambiguous. Give --date-format {' or '.join(possible)}.")
     return readings[best]
+
+
+def _without_closing_years(texts: Sequence[str]) -> Sequence[str]:
+    """Financial years, such as 2009-10 and 2009/10, as the years in which they begin."""
+    spans = {text: re.fullmatch(r"(\d{4})[-/](\d\d)", text) for text in texts if text[:1].isdigit()}
+    years = {text: span[1] for text, span in spans.items() if span and str(int(span[1]) + 1).endswith(span[2])}
+    return [years.get(text, text) for text in texts] if len(years) == len(spans) > 1 else texts
+
+
+def _refuse_yearless(texts: Sequence[str], fields: Sequence[dict[str, str]]) -> None:
+    """Jan 05 is taken for a month of 2005, unless the rows count through each month as days do."""
+    short = [index for index, parts in enumerate(fields) if parts.keys() == {"m", "y"} and len(parts["y"]) == 2]
+    if len(short) < 3 or any(not 1 <= int(fields[index]["y"]) <= 31 for index in short):
+        return
+    months = [fields[index]["m"] for index in short]
+    if 2 * len(list(groupby(months))) < len(months) and (len(set(months)) > 1 or len(months) >= 28):
+        raise InputError(
+            f"dates like {texts[short[0]]!r} may lack their day or their year. "
+            "Give --date-format, such as '%b %d' or '%b %y'."
+        )
+
+
+def _in_order(days: Ticks) -> bool:
+    return len(set(np.sign(np.diff(days[days != NO_TIME]))) - {0}) <= 1
 
 
 def _density(days: Ticks) -> float:

@@ -125,6 +125,8 @@ def _column_types(
             types.append(_CATEGORY)
         elif cells and not options.date_format and all(map(_ISO_TIME.fullmatch, cells)):
             types.append(pa.timestamp("us"))
+        elif cells and options.date_format and all(cell.isdigit() for cell in cells):  # 01022024 keeps its zero
+            types.append(pa.string())
         elif cells and point and all(_PLAIN_NUMBER.fullmatch(cell) or cell in _NULLS for cell in cells):
             types.append(pa.float64())
         else:

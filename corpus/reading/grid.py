@@ -242,7 +242,8 @@ def _clash(rows: _Rows, clashing: NDArray[np.intp], ids: list[str]) -> InputErro
     first, last = sorted(rows.source(row) for row in clashing[[0, -1]])
     time = " ".join(rows.table.cell(first, column) for column in rows.times.columns)
     stamp = rows.times.wall[first]
-    if on_weekend(stamp) and stamp % DAY < 4 * HOUR and np.median(rows.gaps) <= HOUR and rows.times.offset is None:
+    hourly = 0 < np.median(rows.gaps) <= HOUR  # where most times repeat, an id is missing
+    if on_weekend(stamp) and stamp % DAY < 4 * HOUR and hourly and rows.times.offset is None:
         advice = "If the clocks went back that night, give --timezone (such as Europe/Berlin). Otherwise"
     else:
         advice = "If a column tells series apart, name it with --id-column. Otherwise"

@@ -1,5 +1,6 @@
 """Which columns of a table tell the time, and what time they tell."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,8 @@ from .table import Table, encoded
 
 _DATE_ORDERS = (None, "dayfirst", "monthfirst", "yearfirst")
 _SERIAL_DAY_OF_1970 = 25569
+_MAX_SEARCHED = 50  # columns, for times that no name points to
+_HINTS_AT_TIME = re.compile(r"time|date|epoch|unix|_at$|^(|dt|index|unnamed_0)$")
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ def read_times(table: Table, options: ReadOptions) -> Times | None:
         column = by_name[0]
     elif rising := [named[name] for name in MAYBE_TIME_NAMES if name in named and _is_ordered(table, named[name])]:
         column = rising[0]
+    elif spelt := [column for column in free[:_MAX_SEARCHED] if _spells_times(table, column)]:
+        column = spelt[0]
     else:
         return None
     times = _from_parts(table, named, column) if table.roles[column] == "year" else _read(table, column, options)
@@ -82,6 +87,23 @@ def _is_ordered(table: Table, column: int) -> bool:
     )
 
 
+def _spells_times(table: Table, column: int) -> bool:
+    """Whether numbers under an unknown name are times: digits like 20240131, or Unix time under a hint at it."""
+    if table.kinds[column] != "number" or len(table) < 10:
+        return False
+    try:
+        numbers = np.array([float(table.cell(row, column)) for row in np.linspace(0, len(table) - 2, 30).astype(int)])
+    except ValueError:
+        return False
+    if not (numbers.min() >= 1e5 and numbers.max() < 2**62) or len(set(numbers)) < 9:
+        return False
+    if _are_calendar_digits(numbers):
+        # A level that creeps from 200001 to 200012 spells months too, but never rolls over into the next year.
+        return bool(numbers.min() >= 1e7 or np.ptp(numbers) > 88)
+    is_unix = any(5e8 * unit < numbers.min() and numbers.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    return is_unix and bool(_HINTS_AT_TIME.search(table.roles[column])) and _is_ordered(table, column)
+
+
 def _read(table: Table, column: int, options: ReadOptions) -> Times:
     data = table.data.column(column)
     if pa.types.is_timestamp(data.type) and data.type.tz:
@@ -93,14 +115,23 @@ def _read(table: Table, column: int, options: ReadOptions) -> Times:
         return Times(_ticks(data.cast(pa.int64()).cast(pa.timestamp(data.type.unit))), (column,), dated=False)
     patterned = options.date_format not in _DATE_ORDERS
     if table.kinds[column] == "number" and not patterned:
-        return _from_numbers(_numbers(table, column, options), column, table.roles[column] in STEP_NAMES)
+        numbers, role = _numbers(table, column, options), table.roles[column]
+        if role not in STEP_NAMES and _are_weeks(numbers, role):
+            codes, texts = _digits(numbers)
+            weeks = pc.replace_substring_regex(texts, r"^(\d{4})", r"\1w")
+            return Times(parse_times(weeks, None)[0][codes], (column,))
+        times = _from_numbers(numbers, column, role in STEP_NAMES)
+        if not times.dated and "dat" in role and (large := numbers >= 1e5).any():  # 240131, or 31012024
+            fault = "is not a date that starts with its full year. Give --date-format, such as '%y%m%d' or '%d%m%Y'."
+            raise table.fault(large.argmax(), column, fault)
+        return times
     if data.type == pa.string() and not patterned:
         with suppress(pa.ArrowInvalid):
             return Times(_ticks(data.cast(pa.timestamp("us"))), (column,))
     codes, texts = encoded(data)
     try:
         wall, offset = _by_pattern(texts, options) if patterned else parse_times(texts, options.date_format)
-    except ValueError as error:
+    except (ValueError, re.error) as error:
         raise InputError(f"column {table.names[column]!r}: {error}") from None
     zoned = offset[wall != NO_TIME] != NO_TIME
     if zoned.any() and not zoned.all():
@@ -115,8 +146,17 @@ def _ticks(data: pa.ChunkedArray) -> Ticks:
 
 def _by_pattern(texts: pa.Array, options: ReadOptions) -> tuple[Ticks, Ticks]:
     pattern = str(options.date_format)
-    stamps = pd.to_datetime(pc.utf8_trim_whitespace(texts).to_pylist(), format=pattern, errors="coerce", utc=True)
-    return stamps.as_unit("us").asi8, np.full(len(texts), 0 if "%z" in pattern else NO_TIME)
+
+    def parsed(texts: pa.Array) -> Ticks:
+        stamps = pd.to_datetime(pc.utf8_trim_whitespace(texts).to_pylist(), format=pattern, errors="coerce", utc=True)
+        return np.asarray(stamps.as_unit("us").asi8)
+
+    utc = parsed(texts)
+    if "%z" not in pattern.lower():
+        return utc, np.full(len(texts), NO_TIME)
+    zone = (r"(.*)[-+]\d\d:?\d\d", r"\1+0000") if "%z" in pattern else (r"(.*?)[A-Za-z_/]+\s*$", r"\1UTC")
+    wall = parsed(pc.replace_substring_regex(texts, *zone, max_replacements=1))
+    return np.where(utc == NO_TIME, NO_TIME, wall), wall - utc
 
 
 def _numbers(table: Table, column: int, options: ReadOptions) -> NDArray[np.float64]:
@@ -159,8 +199,21 @@ def _are_calendar_digits(numbers: NDArray[np.float64]) -> bool:
     return bool(years.min() >= 1500 and years.max() < 2200 and (_parse_digits(sample) == NO_TIME).mean() < 0.1)
 
 
+def _are_weeks(numbers: NDArray[np.float64], role: str) -> bool:
+    """Whether numbers such as 202405 are a year and a week, by their name or by weeks that no month or day has."""
+    known = numbers[~np.isnan(numbers)]
+    if not len(known) or not 190_000 < known.min() <= known.max() < 220_000 or (known % 1).any():
+        return False
+    weeks = known % 100
+    return bool(1 <= weeks.min() <= weeks.max() <= 53 and ("week" in role or weeks.max() > 31))
+
+
+def _digits(numbers: NDArray[np.float64]) -> tuple[NDArray[np.int32], pa.Array]:
+    return encoded(pa.chunked_array([pa.array(numbers, from_pandas=True).cast(pa.int64())]))
+
+
 def _parse_digits(numbers: NDArray[np.float64]) -> Ticks:
-    codes, texts = encoded(pa.chunked_array([pa.array(numbers, from_pandas=True).cast(pa.int64())]))
+    codes, texts = _digits(numbers)
     texts = pc.replace_substring_regex(texts, r"^(\d{8})(\d\d)$", r"\1 \2:00")
     return parse_times(pc.replace_substring_regex(texts, r"^(\d{8})(\d+)$", r"\1t\2"), None)[0][codes]
 
@@ -173,16 +226,16 @@ def _rounded(ticks: Ticks) -> Ticks:
 
 
 def _from_parts(table: Table, named: dict[str, int], year: int) -> Times:
-    """Times from columns named year, and quarter or month and day."""
+    """Times from columns named year, and quarter, week, or month and day."""
     if table.kinds[year] == "date":
         return _read(table, year, ReadOptions())
-    names = ["month", "day"] if "month" in named else ["quarter"]
+    names = ["month", "day"] if "month" in named else ["week"] if "week" in named else ["quarter"]
     columns = [year, *(named[name] for name in names if name in named)]
     if "day" in named and table.kinds[named["day"]] != "number":  # the day of the week
         columns = columns[:2]
     parts = [pc.utf8_trim_whitespace(table.data.column(column).cast(pa.string()).fill_null("")) for column in columns]
-    if names == ["quarter"] and len(parts) > 1:
-        parts[1] = pc.replace_substring_regex(parts[1], r"^(\d)", r"q\1")
+    if "month" not in names and len(parts) > 1:
+        parts[1] = pc.replace_substring_regex(parts[1], r"^(\d)", names[0][0] + r"\1")  # 2024-q1, 2024-w5
     codes, texts = encoded(pc.binary_join_element_wise(*parts, "-"))
     wall = parse_times(texts, "yearfirst")[0]
     if len(columns) == 1 and (wall == NO_TIME).mean() > 0.5:  # years counted from 1, or with fractions

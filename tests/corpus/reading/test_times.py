@@ -189,3 +189,57 @@ def test_a_long_outage_is_a_gap(read):
 def test_times_that_cannot_be_trusted_are_refused(read, texts, options, cause):
     with pytest.raises(InputError, match=cause):
         read(table(texts), **options)
+
+
+@pytest.mark.parametrize(("freq", "unit"), [("D", "D"), ("MS", "M"), ("h", "h")])
+@pytest.mark.parametrize("pattern", ["%d/%m/%Y %H:%M %z", "%d/%m/%Y %H:%M Europe/Berlin"])
+def test_a_pattern_with_a_zone_keeps_the_local_date(read, freq, unit, pattern):
+    times = pd.date_range("2023-01-01", periods=100, freq=freq, tz="Europe/Berlin").strftime(pattern)
+    check(read(table(times), date_format=pattern.replace("Europe/Berlin", "%Z")), "2023-01-01", unit, 100)
+
+
+@pytest.mark.parametrize(
+    ("name", "freq", "unit", "pattern"),
+    [
+        ("yyyymm", "MS", "M", "%Y%m"),
+        ("dt", "B", "B", "%Y%m%d"),
+        ("week", "W", "W", "%G%V"),
+        ("period", "W", "W", "%G%V"),
+        ("year,week", "W", "W", "%G,%V"),
+        ("date", "MS", "M", "%m.%d.%Y"),
+    ],
+)
+def test_rare_spellings_are_times_and_not_values_or_steps(read, name, freq, unit, pattern):
+    times = pd.date_range("2020-01-01", periods=120, freq=freq)
+    check(read(table(times.strftime(pattern), name).replace('"', "")), times[0], unit, 120)
+
+
+def test_unix_time_needs_a_hint_in_its_name_and_a_large_level_is_a_value(read):
+    times = 1_672_531_200_000 + 3_600_000 * np.arange(30)
+    for name in ("open_time", "created_at", ""):
+        check(read(table(times, name)), "2023-01-01", "h", 30)
+    for level in (times, 200_001 + np.arange(30) % 12):
+        assert read(table(level, "meter"))[0].variate_names == ("meter", "y")
+
+
+@pytest.mark.parametrize("years", [range(2000, 2011), range(1990, 2020)])
+def test_financial_years(read, years):
+    check(read(table([f"{year}-{(year + 1) % 100:02}" for year in years])), str(years[0]), "Y", len(years))
+
+
+@pytest.mark.parametrize("pattern", ["%y/%m/%d", "%y.%m.%d", "%b %d", "%y%m%d", "%d%m%Y"])
+def test_dates_that_would_be_shuffled_or_spread_out_need_their_pattern(read, pattern):
+    text = table(pd.date_range("2023-01-01", periods=365).strftime(pattern))
+    with pytest.raises(InputError, match="Give --date-format"):
+        read(text)
+    check(read(text, date_format=pattern), "2023-01-01" if "%y" in pattern.lower() else "1900-01-01", "D", 365)
+
+
+def test_a_bad_pattern_is_refused(read):
+    with pytest.raises(InputError, match="column 'date'"):
+        read(table(pd.date_range("2023", periods=9)), date_format="%Y-%m-%m")
+
+
+def test_a_missing_id_is_not_blamed_on_the_clocks(read):
+    with pytest.raises(InputError, match="--id-column"):
+        read(table(pd.date_range("2023-01-01", periods=9).repeat(3)))
