@@ -1,9 +1,7 @@
 """From a wide or long table to series: which rows are data, and which columns are times, ids and values."""
 
-import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +13,7 @@ from tsfoundry.hub.errors import InputError
 
 from ..frequency import parse_freq
 from ..series import Series
+from .across import dates_in_header, melted, unfolded
 from .cells import COUNTER_NAMES, is_key_name, is_total, kind
 from .dates import NO_TIME
 from .grid import to_series
@@ -33,11 +32,12 @@ def from_table(table: Table, name: str, options: ReadOptions) -> list[Series]:
         table = _without_empty_rows(table)
     if not len(table):
         raise InputError("the table has no rows of data.")
-    if dates := _dates_in_header(table, options):
-        table, options = _melted(table, dates), options.model_copy(update={"time_column": "timestamp"})
+    if dates := dates_in_header(table, options):
+        table = melted(table if table.first_line is None else _without_footer(table), dates)
+        options = options.model_copy(update={"time_column": "timestamp"})
     times = read_times(table, options)
     if times is not None:
-        table, times = _without_undated_rows(table, times)
+        table, times = unfolded(*_without_undated_rows(table, times), options)
     elif table.first_line is not None:
         table = _without_footer(table)
 
@@ -136,33 +136,6 @@ def _is_only_label(table: Table, row: int) -> bool:
     return any(
         pc.sum(pc.equal(table.data.column(column).cast(pa.string()), cell)).as_py() == 1 for column, cell in texts
     )
-
-
-def _dates_in_header(table: Table, options: ReadOptions) -> list[int]:
-    """The columns that are named by dates, in a table that has a row for each series."""
-    dates = [
-        column
-        for column, name in enumerate(table.names)
-        if kind(name) == "date" or re.fullmatch(r"(1[89]|20)\d\d", name)
-    ]
-    if len(dates) < 3 or 2 * len(dates) < table.kinds.count("number") or "date" in table.kinds:
-        return []
-    return [] if read_times(table, options) else dates
-
-
-def _melted(table: Table, dates: list[int]) -> Table:
-    table = _without_footer(table) if table.first_line is not None else table
-    rows = np.tile(np.arange(len(table)), len(dates))
-    keys = [column for column, held in enumerate(table.kinds) if held == "text" or is_key_name(table.names[column])]
-    cells = [table.data.column(column) for column in dates]
-    common = pa.float64() if all(map(is_numeric, cells)) else pa.string()
-    columns = [table.data.column(column).take(rows) for column in keys] or [pa.array(rows)]
-    columns.append(pa.array([table.names[column] for column in dates]).take(np.arange(len(rows)) // len(table)))
-    columns.append(pa.chunked_array([chunk for column in cells for chunk in column.cast(common).chunks]))
-    names = [table.names[column] for column in keys] or ["item_id"]
-    data = pa.table(columns, names=[*names, "timestamp", "target"])
-    leave_out(table.left_out, len(table.names) - len(keys) - len(dates), "column", "not named by a date")
-    return replace(table, data=data, origin=rows if table.origin is None else table.origin[rows])
 
 
 def _without_bookkeeping(table: Table, free: list[int]) -> list[int]:

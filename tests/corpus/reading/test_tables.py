@@ -229,3 +229,22 @@ def test_a_fault_gets_one_line_that_names_it(read, text, options, cause):
     with pytest.raises(InputError, match=cause) as error:
         read(text, **options)
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(("first", "meters"), [(0, ["a"]), (1, ["a", "b"])])
+def test_a_row_for_each_day_and_a_column_for_each_hour(read, first, meters):
+    values = np.arange(len(meters) * 72.0).reshape(-1, 24)
+    frame = pd.DataFrame(values, columns=[f"{hour % 24}:00" for hour in range(first, first + 24)])
+    frame.insert(0, "date", [f"2024-01-{day}" for day in (13, 14, 15)] * len(meters))
+    panel = read(frame.assign(meter=np.repeat(meters, 3), total=values.sum(1)).to_csv(index=False))
+    assert "'total'" in panel.summary()
+    assert [series.start for series in panel] == [pd.Period("2024-01-13", "h") + first] * len(meters)
+    assert_array_equal([series.target[0] for series in panel], values.reshape(-1, 72))
+
+
+def test_a_row_for_each_year_and_a_column_for_each_month(read):
+    months = pd.date_range("2000", periods=12, freq="MS").strftime("%b")
+    frame = pd.DataFrame(np.arange(36.0).reshape(3, 12), pd.Index([2000, 2001, 2002], name="Year"), months)
+    [series] = read(frame.to_csv())
+    assert series.start == pd.Period("2000-01", "M")
+    assert_array_equal(series.target, [np.arange(36)])
