@@ -30,6 +30,12 @@ def holds_data(relative: PurePath) -> bool:
     )
 
 
+def whole_name(relative: PurePath) -> str:
+    """A file's path without suffixes. The parts of one table, as Spark, Dask and `datasets` name them, share one."""
+    name = re.sub(r"^(part)(?:-\d{5}.*|\.\d+$)|-\d{5}-of-\d{5}.*", r"\1", split_name(Path(relative))[0])
+    return (relative.parent / name).as_posix()
+
+
 def training_part(files: Iterable[PurePath]) -> list[PurePath]:
     """Where a dataset has a train split, its files alone: the other splits repeat them, or are held out."""
     splits = {file: re.search(r"(?:^|/)(train|test|validation)(?:/|-\d{5})", file.as_posix()) for file in files}
@@ -50,11 +56,11 @@ def files_in(folder: Path) -> tuple[list[Path], list[str]]:
 
 
 def data_files(path: str | Path) -> list[Path]:
-    """The sources in a folder, each to be read on its own: its data files, and the saved datasets among its folders.
+    """The sources in a folder, each to be read on its own: data files, saved datasets, and tables in parts.
 
     Anything else, a file, a saved dataset or a Hub id, is its own only source.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     if not path.is_dir():
         return [path]
     try:
@@ -62,8 +68,14 @@ def data_files(path: str | Path) -> list[Path]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
+    wholes: dict[Path, list[str]] = {}
+    for file in files:
+        wholes.setdefault(file.parent, []).append(whole_name(file))
+    in_parts = {folder for folder, names in wholes.items() if len(set(names)) == 1 < len(names)}
+
     def source(file: Path) -> Path:
         folders = [path / parent for parent in reversed(file.relative_to(path).parents)]
-        return next((folder for folder in folders if any((folder / mark).is_file() for mark in _DATASET_MARKS)), file)
+        marked = (folder for folder in folders if any((folder / mark).is_file() for mark in _DATASET_MARKS))
+        return next(marked, file.parent if file.parent in in_parts else file)
 
     return list(dict.fromkeys(map(source, files)))

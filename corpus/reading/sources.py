@@ -1,8 +1,10 @@
 """From whatever the user gave to series."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,9 @@ from tsfoundry.hub.download import is_hub_id
 from tsfoundry.hub.errors import InputError, unknown_name
 from tsfoundry.hub.settings import validate
 
-from ..series import Batch, Panel, Series
+from ..series import Panel, Series
 from .arrays import from_arrays
-from .folders import files_in, source_name
+from .folders import files_in, source_name, whole_name
 from .formats import load, split_name
 from .layout import from_table
 from .limits import check_values
@@ -24,7 +26,7 @@ from .numbers import without_sentinels
 from .options import ReadOptions
 from .records import arrow_records, exploded, from_records, has_time_lists, list_columns
 from .remote import download_dataset
-from .table import Table, from_arrow, from_frame, leave_out, listed
+from .table import Table, from_arrow, from_frame, joined, leave_out, listed
 
 
 def read_series(source: Any, **options: Any) -> Panel:
@@ -36,20 +38,30 @@ def read_series(source: Any, **options: Any) -> Panel:
     for key in options.keys() - ReadOptions.model_fields.keys():
         raise unknown_name("reading option", key, ReadOptions.model_fields)
     settings = validate(ReadOptions, {key: value for key, value in options.items() if value is not None}, "Reading")
-    if isinstance(source, Panel):
+    if isinstance(source, Panel) and not settings.model_fields_set:
         return source
-    left_out: Counter[str] = Counter()
+    left_out: Counter[str] = Counter(source.left_out if isinstance(source, Panel) else None)
     is_path = isinstance(source, str | Path)
-    name = source_name(source) if is_path else "table" if hasattr(source, "columns") else "data"
-    try:
-        series = (_read_path if is_path else _read_object)(source, name, settings, left_out)
+    unnamed = "table" if hasattr(source, "columns") else "data"
+    name = source_name(source) if is_path else source.name if isinstance(source, Panel) else unnamed
+    with _blamed_on(str(source) if is_path else name):
+        if is_path:
+            series = _read_path(source, name, settings, left_out)
+        else:
+            series = _read_object(_unwrapped(source), name, settings, left_out)
         if not any(each.target.size for each in series):
             raise InputError("it holds no values.")
         if all(np.isnan(each.target).all() for each in series):
             raise InputError("every value is missing.")
-    except InputError as error:
-        raise InputError(f"{source if is_path else name}: {error}") from None
     return Panel(name, series, dict(left_out))
+
+
+@contextmanager
+def _blamed_on(where: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def _read_path(source: str | Path, name: str, options: ReadOptions, left_out: Counter[str]) -> list[Series]:
@@ -60,19 +72,38 @@ def _read_path(source: str | Path, name: str, options: ReadOptions, left_out: Co
         files, others = files_in(path)
         leave_out(left_out, len(others), "other file", listed(others))
     elif path.exists():
-        return _read_object(load(path, options), name, options, left_out)
+        return _read_object(_unwrapped(load(path, options)), name, options, left_out)
     elif is_hub_id(source) and not split_name(path)[1]:
         path, files = download_dataset(path.as_posix(), options)
     else:
         raise InputError("no such file or folder.")
 
+    return _gathered(_contents(path, files, options), options, left_out)
+
+
+def _contents(folder: Path, files: list[Path], options: ReadOptions) -> Iterator[tuple[str, str, Any]]:
+    """For each file, or for all the parts of one table: what messages call it, a label, and its content."""
+    for whole, group in groupby((file.relative_to(folder) for file in files), whole_name):
+        parts: list[Table] = []
+        for file in group:
+            with _blamed_on(str(file)):
+                content = _unwrapped(load(folder / file, options))
+            label = (file.parent / split_name(file)[0]).as_posix()
+            if label != whole and isinstance(content, Table):
+                parts.append(content)
+                check_values(sum(len(part) * len(part.headers) for part in parts))
+            else:
+                yield str(file), label, content
+        for _, alike in groupby(parts, lambda part: part.headers):
+            yield f"{whole}*", whole, joined(list(alike))
+
+
+def _gathered(sources: Iterable[tuple[str, str, Any]], options: ReadOptions, left_out: Counter[str]) -> list[Series]:
+    """The series of several sources. Where an id comes twice, every id gets its source's label."""
     labelled, size = [], 0
-    for file in files:
-        label = (file.parent.relative_to(path) / split_name(file)[0]).as_posix()
-        try:
-            found = _read_object(load(file, options), label, options, left_out)
-        except InputError as error:
-            raise InputError(f"{file.relative_to(path)}: {error}") from None
+    for where, label, content in sources:
+        with _blamed_on(where):
+            found = _read_object(content, label, options, left_out)
         check_values(size := size + sum(series.target.size for series in found))
         labelled += [(label, series) for series in found]
     homes = Counter(item_id for _, item_id in {(label, series.item_id) for label, series in labelled})
@@ -82,15 +113,21 @@ def _read_path(source: str | Path, name: str, options: ReadOptions, left_out: Co
 
 
 def _read_object(source: Any, name: str, options: ReadOptions, left_out: Counter[str]) -> list[Series]:
-    source = _unwrapped(source)
+    """`source` is what `_unwrapped` gives."""
     if isinstance(source, Table):
         series = from_table(source, name, options)
         left_out.update(source.left_out)
         return series
     first = source[0] if isinstance(source, Sequence) and len(source) else None
-    if isinstance(source, Batch) or isinstance(first, Series):
-        return list(source)
-    found = from_records(source, options, left_out) if isinstance(first, Mapping) else from_arrays(source, options)
+    if isinstance(first, pd.DataFrame | pd.Series):
+        tables = (_unwrapped(each.rename("target") if isinstance(each, pd.Series) else each) for each in source)
+        return _gathered(((f"item {at}", str(at), table) for at, table in enumerate(tables)), options, left_out)
+    if isinstance(first, Series):
+        found = from_records(map(vars, source), options, left_out) if options.freq else list(source)
+    elif isinstance(first, Mapping):
+        found = from_records(source, options, left_out)
+    else:
+        found = from_arrays(source, options)
     return [_finished(series, options, left_out) for series in found]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -134,14 +135,29 @@ def _column_kind(column: pa.ChunkedArray) -> Kind:
     return max(ranked, key=kinds.__getitem__) if kinds.keys() - {"blank"} else "blank"
 
 
+def joined(parts: list[Table]) -> Table:
+    """Tables with the same columns, one below another. A column whose type differs between them becomes text."""
+    if len(parts) == 1:
+        return parts[0]
+    columns = []
+    for pieces in zip(*(part.data.columns for part in parts), strict=True):
+        common = pieces[0].type if len({piece.type for piece in pieces}) == 1 else pa.string()
+        columns.append(pa.chunked_array([chunk for piece in pieces for chunk in piece.cast(common).chunks], common))
+    left_out = sum((part.left_out for part in parts), Counter[str]())
+    return replace(parts[0], data=pa.table(columns, parts[0].headers), first_line=None, left_out=left_out, origin=None)
+
+
 def from_arrow(data: pa.Table) -> Table:
     if data.schema.pandas_metadata:  # it may hold an index or periods, which only pandas can restore
         return from_frame(data.to_pandas())
-    columns = [
-        column.cast(pa.string()) if column.type in (pa.large_string(), pa.string_view()) else column
-        for column in data.columns
-    ]
-    return Table(pa.table(columns, names=data.column_names))
+    return Table(pa.table(list(map(_plain, data.columns)), names=data.column_names))
+
+
+def _plain(column: Any) -> Any:
+    """One type for text, and categories only of text."""
+    if pa.types.is_dictionary(column.type) and column.type.value_type != pa.string():
+        column = column.cast(column.type.value_type)
+    return column.cast(pa.string()) if column.type in (pa.large_string(), pa.string_view()) else column
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
@@ -163,8 +179,8 @@ def from_frame(frame: pd.DataFrame) -> Table:
 
 
 def _arrow_column(values: Any) -> pa.Array:
-    try:
-        column = pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # cells of mixed types
-        column = pa.array([None if pd.isna(cell) is True else str(cell) for cell in values], pa.string())
-    return column.cast(pa.string()) if pa.types.is_large_string(column.type) else column
+    with suppress(pa.ArrowException, OverflowError):  # cells of mixed types
+        column = _plain(pa.array(values, from_pandas=True))
+        if not isinstance(column.type, pa.BaseExtensionType):  # such as the intervals of `pd.cut`
+            return column
+    return pa.array([None if pd.isna(cell) is True else str(cell) for cell in values], pa.string())

@@ -223,3 +223,36 @@ def test_the_reader_imports_no_model_library():
         "import sys, tsfoundry.corpus.writing; sys.exit(len({'torch', 'transformers', 'datasets'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["part-0000{}-c000.snappy.parquet", "part.{}.csv", "train-0000{}-of-00002.parquet"])
+def test_a_table_in_parts_is_one_table(tmp_path, name):
+    for index in range(2):
+        part, path = LONG.iloc[index::2], tmp_path / name.format(index)
+        (part.to_csv if path.suffix == ".csv" else part.to_parquet)(path, index=False)
+    panel = read_series(tmp_path)
+    assert data_files(tmp_path) == [tmp_path]
+    assert [(series.item_id, series.freq) for series in panel] == [("a", "M"), ("b", "M")]
+    assert_array_equal([series.target[0] for series in panel], np.float32(list(TARGETS.values())))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pd.Series])
+def test_a_list_of_pandas_objects_keeps_time_in_the_rows(kind):
+    panel = read_series([kind(values, TIMES) for values in TARGETS.values()])
+    assert [(series.item_id, series.start) for series in panel] == [(id_, pd.Period("2024-01")) for id_ in "01"]
+    assert_array_equal([series.target[0] for series in panel], np.float32(list(TARGETS.values())))
+
+
+def test_options_apply_to_series_that_are_already_read():
+    panel = read_series(LONG.assign(other=1.0))
+    for source in (panel, list(panel)):
+        again = read_series(source, target_columns="target", missing=[5], freq="M")
+        assert_array_equal(again[1].target, [[np.nan, 6, 7, 8.5]])
+        with pytest.raises(InputError, match="frequency is M"):
+            read_series(source, freq="h")
+
+
+def test_categories_of_numbers_and_intervals():
+    frame = LONG.assign(target=LONG.target.astype("category"), band=pd.cut(LONG.target, 2))
+    for source in (frame, pa.table({name: pa.array(frame[name]) for name in LONG})):
+        assert_array_equal([series.target[0] for series in read_series(source)], np.float32(list(TARGETS.values())))
