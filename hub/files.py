@@ -1,6 +1,7 @@
 """Reading JSON, and writing files and folders so that they appear whole or not at all."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from .errors import InputError
+
+
+def local_path(path: str | Path) -> Path:
+    """Where to write, with `~` expanded. A URL is refused, since `Path` would make a folder called `s3:` of it."""
+    if re.match(r"[a-z][a-z0-9+]+:/", Path(path).as_posix()):
+        raise InputError(f"{path} is a URL, and only a corpus can be built at one. Give a local path.")
+    return Path(path).expanduser()
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -26,7 +34,7 @@ def staged(path: str | Path) -> Iterator[Path]:
 
     Where `path` is a folder already, files of the same names are replaced and the others are kept.
     """
-    path = Path(path).resolve()
+    path = local_path(path).resolve()
     nearest = next(folder for folder in (path, *path.parents) if folder.is_dir())
     with TemporaryDirectory(prefix=".partial-", dir=nearest) as scratch:
         draft = Path(scratch, path.name)

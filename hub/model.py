@@ -14,7 +14,7 @@ from .cards import Card
 from .config import HubConfig, read_config
 from .download import HUB_OPTIONS, model_folder
 from .errors import InputError, unknown_name
-from .files import staged
+from .files import local_path, staged
 from .provenance import Provenance
 from .randomness import seeded
 from .upload import SHIM, model_artefact, push
@@ -79,7 +79,7 @@ class HubModel(PreTrainedModel):
     @classmethod
     def check_destination(cls, folder: str | Path) -> None:
         """Refuse a path that holds anything but a model of this class."""
-        folder = Path(folder)
+        folder = local_path(folder)
         if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
             return
         config = folder / "config.json"

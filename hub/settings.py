@@ -32,7 +32,7 @@ def presets(folder: str) -> dict[str, Path]:
 
 def read_preset(folder: str, name_or_path: str | Path) -> Any:
     """The content of a preset in `configs/<folder>`, or of a YAML file."""
-    path = presets(folder).get(str(name_or_path), Path(name_or_path))
+    path = presets(folder).get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():
         raise unknown_name("preset or YAML file", str(name_or_path), presets(folder))
     try:

@@ -37,7 +37,7 @@ class Artefact:
 
 
 def model_artefact(folder: str | Path) -> Artefact:
-    folder = model_folder(Path(folder).absolute())
+    folder = model_folder(Path(folder).expanduser().absolute())
     kind = read_json(folder / "config.json").get("model_type")
     if not (folder / f"{SHIM}.py").is_file() and not str(kind).startswith("tsfoundry_"):
         raise InputError(f"{folder} holds a {kind!r} model, which tsfoundry did not save.")

@@ -19,7 +19,7 @@ from tsfoundry.corpus.recipe import Recipe, Source
 from tsfoundry.corpus.series import Panel
 from tsfoundry.corpus.sources import varies
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import read_json, staged
+from tsfoundry.hub.files import local_path, read_json, staged
 from tsfoundry.hub.progress import log
 from tsfoundry.hub.settings import Settings, read_preset, validate
 
@@ -70,7 +70,7 @@ def run_chain(
     `out` gets `generators/NAME/`, `corpus/`, `forecaster/`, `scores.csv` and `report.html`.
     """
     # All that can be checked is checked before anything is written.
-    where, out = "run" if isinstance(settings, Mapping) else str(settings), Path(out)
+    where, out = "run" if isinstance(settings, Mapping) else str(settings), local_path(out)
     fields = dict(settings) if isinstance(settings, Mapping) else read_preset("runs", settings)
     chain = validate(Chain, {**validate(dict[str, Any], fields, where), **changes}, where)
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tsfoundry.corpus.reading.cells import escape
 from tsfoundry.corpus.series import Panel
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import staged
+from tsfoundry.hub.files import local_path, staged
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.settings import validate
 
@@ -44,7 +44,7 @@ def evaluate_models(
     """
     state = processes()
     if out is not None:
-        _check_destination(Path(out))
+        _check_destination(local_path(out))
     with state.local_main_process_first():
         tasks = load_suite(suite, data, validate(Split, split, "evaluate_models"), reading)
         if not isinstance(models, Mapping):

@@ -94,7 +94,7 @@ def load_suite(
     if repeated := [task for task, count in Counter(task.task for task in listing.tasks).items() if count > 1]:
         raise InputError(f"{name} lists task {repeated[0]!r} twice.")
     if data is not None:
-        root = Path(data)
+        root = Path(data).expanduser()
     elif listing.repository:
         log.info("Fetching %s from the Hub. Give --data to use a copy on disk.", listing.repository)
         with hub_errors(listing.repository):
@@ -106,7 +106,7 @@ def load_suite(
 
 
 def _listed(name: str) -> tuple[_Listing, Path] | None:
-    path = Path(name)
+    path = Path(name).expanduser()
     if name in presets("suites") or path.suffix in (".yaml", ".yml"):
         root = SUITE if name in presets("suites") else path.parent
         return validate(_Listing, read_preset("suites", name), name), root

@@ -15,7 +15,7 @@ from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader
 
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import staged
+from tsfoundry.hub.files import local_path, staged
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.provenance import Provenance
 from tsfoundry.hub.randomness import seeded
@@ -45,7 +45,7 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
 
     `settings` is a preset, a YAML file or the fields of `Training`, and `changes` replace fields.
     """
-    settings, out = read_training(settings, **changes), Path(out)
+    settings, out = read_training(settings, **changes), local_path(out)
     processes()
     # The variate attention has no gradient in a batch without a joint example.
     ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
