@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -10,12 +9,13 @@ from tsfoundry.corpus.generators.base import FittedGenerator
 from tsfoundry.corpus.manifest import Corpus
 from tsfoundry.corpus.quality.plots import side_by_side
 from tsfoundry.corpus.series import Panel
-from tsfoundry.hub.plotting import ACCENT, REAL, grid
+from tsfoundry.hub.plotting import ACCENT, grid
 from tsfoundry.hub.rendering import render
 
 from .evaluation.suites import Suite, Task, cut_windows
 from .evaluation.summary import caveats, extent, figure, summarise
 from .forecaster.model import Forecaster
+from .forecaster.plots import fan
 from .training.loop import Trained
 
 MAX_PICTURES = 12  # of references, and of tasks
@@ -52,17 +52,7 @@ def _fan(model: Forecaster, suite: Suite, task: Task) -> Figure:
     windows = cut_windows(task, suite.read(task))
     middle, horizon = len(windows.contexts) // 2, windows.prediction_length
     context, label = windows.contexts[middle][0], windows.labels[middle][0]
-    quantiles = model.predict_quantiles([context], horizon)[0]
-    shown, ahead = context[-max(horizon * (1 if horizon > 200 else 3), 24) :], np.arange(1, horizon + 1)
-    with grid(1, 1, 1.9, _PANEL_WIDTH) as (picture, axes):
-        axis = axes[0, 0]
-        for inner in range(0, 4, 2):
-            axis.fill_between(ahead, quantiles[:, inner], quantiles[:, -1 - inner], color=ACCENT, alpha=0.2, lw=0)
-        axis.plot(np.arange(1 - len(shown), horizon + 1), np.r_[shown, label], color=REAL, lw=0.7)
-        axis.plot(ahead, quantiles[:, 4], color=ACCENT)
-        axis.axvline(0.5, color=REAL, lw=0.5, ls=":")
-        axis.set_xlabel("steps ahead")
-    return picture
+    return fan(context, label, model.predict_quantiles([context], horizon)[0], _PANEL_WIDTH)
 
 
 def _loss_curve(losses: list[float]) -> Figure:

@@ -1,5 +1,6 @@
 """The forecaster that users load."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..predictor import QUANTILE_LEVELS, QuantilePredictor
 from .config import ForecasterConfig
 from .inputs import Inputs, prepare
 from .network import Network
+from .plots import fan
 
 MAX_FORECAST_STEPS = 2**27  # series × steps in one call: 10 GB of quantiles
 MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
@@ -87,6 +89,10 @@ class Forecaster(HubModel):
         return np.split(quantiles, np.cumsum(sizes)[:-1])
 
     def card(self) -> Card:
+        hours, noise = np.arange(384), np.random.default_rng(0).normal(0, 0.15, 384)
+        context, label = np.split(3 + hours / 400 + np.sin(2 * np.pi * hours / 24) + noise, [336])
+        quantiles = copy.deepcopy(self).float().predict_quantiles([context], len(label))[0]  # whatever its dtype
+        title = "This model's forecast of a synthetic series: the median, and the 40% and 80% intervals"
         return Card(
             title="Zero-shot time-series forecaster",
             summary="A patch transformer that forecasts nine quantiles from any context, for any horizon.",
@@ -96,6 +102,7 @@ class Forecaster(HubModel):
             "quantiles = model.predict_quantiles([np.sin(np.arange(500) / 4)], prediction_length=48)  # (1, 48, 9)",
             tags=["time-series-forecasting"],
             facts={"parameters": f"{self.num_parameters():,}", **self.config.settings()},
+            picture=fan(context, label, quantiles, 9.0, title),
         )
 
 

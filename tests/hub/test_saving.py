@@ -108,11 +108,11 @@ def test_a_folder_that_holds_something_else_is_left_alone(saved, tmp_path):
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_the_card_has_metadata_a_snippet_that_runs_and_no_local_path(saved, monkeypatch):
+def test_the_card_has_metadata_a_picture_a_snippet_that_runs_and_no_local_path(saved, monkeypatch):
     folder = saved[1]
     card = ModelCard.load(folder / "README.md")
     assert card.data.library_name == "tsfoundry" and "time-series" in card.data.tags
-    assert ("(preview.png)" in card.text) == (folder / "preview.png").is_file()
+    assert "(preview.png)" in card.text and (folder / "preview.png").read_bytes().startswith(b"\x89PNG")
     assert not any(str(folder.parent).encode() in path.read_bytes() for path in folder.iterdir())
     monkeypatch.chdir(folder.parent)
     exec(card.text.split("```python\n")[1].split("```")[0], {})
@@ -145,6 +145,12 @@ def test_the_loader_of_any_generator_ignores_no_option(forecaster_folder):
     for name in ("kernelsynth", forecaster_folder):
         with pytest.raises(InputError, match="revison"):
             AutoGenerator.from_pretrained(name, revison="v1")
+
+
+def test_a_forecaster_in_half_precision_is_saved_as_it_is(tmp_path):
+    model = make("forecaster").bfloat16()
+    model.save_pretrained(tmp_path)
+    assert model.dtype == torch.bfloat16 and (tmp_path / "preview.png").is_file()
 
 
 def test_options_are_honoured(forecaster_folder):
