@@ -15,8 +15,9 @@ import fsspec
 import psutil
 import pytest
 from moto.server import ThreadedMotoServer
+from saved_models import make
 
-from tsfoundry.corpus import open_corpus
+from tsfoundry.corpus import Recipe, build_corpus, open_corpus
 from tsfoundry.corpus.mixture import Mixture
 from tsfoundry.hub import InputError
 
@@ -132,3 +133,14 @@ def test_s3(example, tmp_path, s3):
 def test_an_unknown_protocol_is_refused(example):
     with pytest.raises(InputError, match="Cannot open nope://"):
         example.build("nope://corpus")
+
+
+def test_a_fitted_generator_gives_the_same_bytes_with_one_worker_and_two(tmp_path):
+    generator = make("regen")
+    generator.save_pretrained(tmp_path / "regen")
+    built = []
+    for workers, source in [(1, generator), (2, generator), (2, tmp_path / "regen")]:
+        recipe, out = Recipe.of(source, length=48, values_per_block=960), tmp_path / str(len(built))
+        assert len(build_corpus(recipe, out, num_series=40, workers=workers).shard_paths) == 4
+        built.append({path.name: path.read_bytes() for path in out.rglob("*.*")})
+    assert built[0] == built[1] == built[2]
