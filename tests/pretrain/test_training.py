@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from gluonts.dataset.common import FileDataset
 from safetensors.torch import load_file, save_file
 from torch.utils._pytree import tree_leaves
 from torch.utils.data import DataLoader
@@ -230,3 +231,13 @@ def test_a_model_that_saw_no_joint_example_forecasts_variates_separately(setting
     model = train_forecaster(settings, tmp_path, steps=10, joint_share=0).model
     (pair,) = lead_and_lag(1, 64, [5], seed=0)
     np.testing.assert_allclose(model.predict_quantiles([pair], 9)[0], model.predict_quantiles(pair, 9), atol=1e-4)
+
+
+def test_a_thousand_years_train_and_are_forecast_through_gluonts(tmp_path):
+    years = pd.DataFrame({"y": walks(1, 1, 1024)[0, 0]}, pd.period_range("1990", periods=1024, freq="Y"))
+    build_corpus({"sources": [{"series": years}], "values_per_block": 4096}, tmp_path / "corpus", num_series=4)
+    settings = {"corpus": tmp_path / "corpus", "model": MODEL, "steps": 2, "global_batch_size": 4}
+    predictor = train_forecaster(settings, tmp_path / "run").model.to_predictor(6)
+    forecasts = list(predictor.predict(FileDataset(tmp_path / "corpus" / "data", freq="Y")))
+    assert [list(forecast.index.year) for forecast in forecasts] == [list(range(3014, 3020))] * 4
+    assert all(np.isfinite(forecast.quantile(0.5)).all() for forecast in forecasts)
