@@ -75,6 +75,8 @@ def run_chain(
     chain = validate(Chain, {**validate(dict[str, Any], fields, where), **changes}, where)
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
         raise InputError("A whole run takes one process. For several, build a corpus and launch pretrain/train.py.")
+    if "seed" in chain.fit:
+        raise InputError(f"{where}: one `seed` serves every stage. Move it out of `fit`.")
     training = read_training(chain.training, seed=chain.seed)
     if training.recipe is None:
         raise InputError(f"{where}: training needs a `recipe`, which the fitted generators are added to.")

@@ -124,3 +124,17 @@ def test_every_preset_is_valid():
     for name in presets("training"):
         training = Training(**read_preset("training", name))
         assert Recipe.of(training.recipe).sources and Forecaster(**model_settings(training)).num_parameters() < 10**6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fit: {seed: 1}", "Move it out of `fit`"),
+        ("fit: {}\nseed: 1\nfit: {}", "'fit' is given twice, on lines 1 and 3"),
+        ("suite: 2020-13-45", "not valid YAML"),
+    ],
+)
+def test_slips_in_a_yaml_file_are_named(tmp_path, text, message):
+    (tmp_path / "run.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        chain.run_chain(tmp_path / "run.yaml", tmp_path / "out")
