@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,8 @@ class Forecaster(HubModel):
         (time,) contexts of any lengths give one (series, time, 9) array. Each (variate, time) context is
         forecast jointly, and they give a list of (variate, time, 9) arrays.
         """
+        if not isinstance(prediction_length, Integral):
+            raise InputError(f"prediction_length must be a whole number, not {prediction_length!r}.")
         require_positive(prediction_length=prediction_length)
         arrays = [_checked(context, index) for index, context in enumerate(contexts)]
         if len({array.ndim for array in arrays}) > 1:
@@ -91,7 +94,8 @@ class Forecaster(HubModel):
     def card(self) -> Card:
         hours, noise = np.arange(384), np.random.default_rng(0).normal(0, 0.15, 384)
         context, label = np.split(3 + hours / 400 + np.sin(2 * np.pi * hours / 24) + noise, [336])
-        quantiles = copy.deepcopy(self).float().predict_quantiles([context], len(label))[0]  # whatever its dtype
+        model = torch.nn.Module.float(copy.deepcopy(self))  # half-precision weights cannot forecast
+        quantiles = model.predict_quantiles([context], len(label))[0]
         title = "This model's forecast of a synthetic series: the median, and the 40% and 80% intervals"
         return Card(
             title="Zero-shot time-series forecaster",
@@ -107,6 +111,8 @@ class Forecaster(HubModel):
 
 
 def _checked(context: ArrayLike, index: int) -> NDArray[Any]:
+    if hasattr(context, "columns"):  # its rows would be taken for variates
+        raise InputError(f"Context {index} is a table. Give one column, or `.to_numpy().T` for (variate, time).")
     try:
         array = np.ma.filled(np.ma.asarray(context, dtype=np.float64), np.nan)
     except (TypeError, ValueError) as error:

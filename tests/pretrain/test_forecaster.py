@@ -157,3 +157,11 @@ def test_a_saved_forecaster_still_gives_its_forecasts(folder):
     contexts = [np.array(context, float) for context in record["contexts"]]
     forecasts = Forecaster.from_pretrained(folder).predict_quantiles(contexts, record["prediction_length"])
     np.testing.assert_allclose(np.concatenate(forecasts)[:, ::7, ::4], record["quantiles"], atol=2e-3)
+
+
+def test_a_table_and_a_fractional_horizon_are_refused():
+    model, table = Forecaster(**SMALL), pd.DataFrame({"a": np.arange(9.0), "b": 1.0})
+    with pytest.raises(InputError, match="Context 0 is a table"):
+        model.predict_quantiles([table], 4)
+    with pytest.raises(InputError, match="whole number"):
+        model.predict_quantiles([table.a], 4.5)
