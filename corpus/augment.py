@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from tsfoundry.hub.settings import Settings
 
-from .generators.noise import Floats
+from .arrays import Floats
 
 
 def pair(value: Any) -> Any:

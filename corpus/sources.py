@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from tsfoundry.hub.errors import InputError
 
+from .arrays import Floats
 from .augment import resample
 from .frequency import PLACEHOLDER_START, timestamps
 from .generators.base import FittedGenerator, Generator
-from .generators.noise import Floats
 from .recipe import Recipe, Source
 from .series import Panel
 

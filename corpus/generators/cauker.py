@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from ..arrays import Floats
 from .gp import Compositions, sample_paths
 from .kernelsynth import KernelCount
-from .noise import Floats, normals, uniform
+from .noise import normals, uniform
 from .prior import Prior, PriorConfig, Variates
 
 

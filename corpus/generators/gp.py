@@ -9,13 +9,14 @@ import math
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from tsfoundry.hub.errors import InputError
 
-from .noise import Floats, normals
+from ..arrays import Floats
+from ..compiled import compiled
+from .noise import normals
 
 MAX_LENGTH = 2**17  # the features then take 200 MB
 TOLERANCE = 1e-7  # a feature, or a product of features, is dropped below this share of the variance
@@ -140,7 +141,7 @@ def _factor(kernel: Kernel, x: NDArray[np.float64]) -> Floats:
     return np.pad(factor, [(0, padding), (0, 0)]).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _contract(
     kernels: NDArray[np.int64],
     multiply: NDArray[np.bool_],

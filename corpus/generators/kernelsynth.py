@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from ..arrays import Floats
 from .gp import Compositions, sample_paths
-from .noise import Floats
 from .prior import Prior, PriorConfig
 
 KernelCount = Annotated[int, Field(ge=1, le=10)]

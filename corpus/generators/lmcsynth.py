@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from ..arrays import Floats
 from .gp import Compositions, sample_paths
 from .kernelsynth import KernelCount
-from .noise import Floats
 from .prior import Prior, PriorConfig, Variates
 
 Concentration = Annotated[float, Field(ge=0.02, allow_inf_nan=False)]  # below this, gamma draws underflow

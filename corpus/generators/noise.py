@@ -2,14 +2,14 @@
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float32]
+from ..arrays import Floats
+from ..compiled import compiled
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _polar_uniforms(key: np.uint64, radius: Floats, angle: Floats) -> None:
     """Fill with U(0, 1] and U[0, 2π] from SplitMix64, whose outputs do not wait for each other and so vectorise."""
     for index in range(len(radius)):

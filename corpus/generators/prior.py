@@ -7,9 +7,9 @@ from pydantic import Field
 
 from tsfoundry.hub.config import HubConfig
 
+from ..arrays import Floats
 from ..series import Batch
 from .base import Generator
-from .noise import Floats
 
 Variates = Annotated[int, Field(ge=1, le=1024)]
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tsfoundry.corpus.arrays import Floats, Ints
 from tsfoundry.corpus.compiled import compiled
 
 from .config import ForecasterConfig
 from .leads import MAX_LEAD, find_leads
-from .seasons import PAST_LINES, PATHS, Floats, find_period, smooth, variograms
-
-Integers = NDArray[np.int64]
+from .seasons import PAST_LINES, PATHS, find_period, smooth, variograms
 
 _PLAIN_LINES = 4  # observed, value, change, absolute change
 _MEAN_SPANS = (1, 4, 16, 128, 1 << 30)
@@ -39,7 +38,7 @@ class Features(NamedTuple):
 
     origin: NDArray[np.float64]  # (series,) the last observed value
     scale: NDArray[np.float64]  # (series,) the context's standard deviation
-    lengths: Integers  # (series,) steps since the first observed value
+    lengths: Ints  # (series,) steps since the first observed value
     cells: Floats  # (series, cell, line)
     summary: Floats  # (series, feature)
     paths: Floats  # (series, query, path) simple forecasts, of which the last DRIFTS are drifts
@@ -49,9 +48,9 @@ class Features(NamedTuple):
 
 def describe(
     contexts: Sequence[NDArray[np.floating]],
-    group_sizes: Integers,
-    steps: Integers,
-    counts: Integers,
+    group_sizes: Ints,
+    steps: Ints,
+    counts: Ints,
     config: ForecasterConfig,
 ) -> Features:
     """The features of (time,) contexts in consecutive groups, for the first `counts` of (series, query) `steps`."""
@@ -120,9 +119,9 @@ def _describe(
     variogram: Floats,
     slope: float,
     leads: Floats,
-    steps: Integers,
-    past_edges: Integers,
-    future_edges: Integers,
+    steps: Ints,
+    past_edges: Ints,
+    future_edges: Ints,
     horizon: int,
     seasons: int,
     cells: Floats,

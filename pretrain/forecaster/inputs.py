@@ -8,8 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tsfoundry.corpus.arrays import Ints
+
 from .config import ForecasterConfig
-from .features import Features, Integers, describe
+from .features import Features, describe
 
 # Tokens and rows are padded to a multiple of this, because CPU kernels are compiled anew for each shape.
 _BUCKET = 64
@@ -42,8 +44,8 @@ class Inputs(NamedTuple):
 def prepare(
     contexts: Sequence[NDArray[np.floating]],
     group_sizes: Sequence[int],
-    steps: Integers,
-    rows: Integers,
+    steps: Ints,
+    rows: Ints,
     config: ForecasterConfig,
 ) -> tuple[Inputs, Features]:
     """Inputs for (time,) contexts, in consecutive groups that are forecast jointly.
@@ -96,11 +98,11 @@ def prepare(
     return inputs, features
 
 
-def _layout(token: Integers, mask: NDArray[np.bool_]) -> Layout:
+def _layout(token: Ints, mask: NDArray[np.bool_]) -> Layout:
     """`token` is (sequence, place), numbered in that order, and -1 where a place is empty."""
     arrays = np.maximum(token, 0), _padded(np.flatnonzero(token >= 0)), mask[:, None]
     return Layout(*map(torch.from_numpy, arrays))
 
 
-def _padded(index: Integers) -> Integers:
+def _padded(index: Ints) -> Ints:
     return np.concatenate([index, np.zeros(-len(index) % _BUCKET, np.int64)])

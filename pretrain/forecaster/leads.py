@@ -4,17 +4,15 @@ Attention across variates sees pooled patches, from which a small model cannot r
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tsfoundry.corpus.arrays import Floats, Ints
 from tsfoundry.corpus.compiled import compiled
-
-from .seasons import Floats
 
 MAX_LEAD = 96
 _STEPS_COMPARED = 768
 
 
-def find_leads(values: Floats, lengths: NDArray[np.int64], group_sizes: NDArray[np.int64]) -> Floats:
+def find_leads(values: Floats, lengths: Ints, group_sizes: Ints) -> Floats:
     """For left-aligned (series, time) values in consecutive groups, (series, 2, MAX_LEAD).
 
     Row 0 is the change from the origin that the best leader implies at each step ahead. Row 1 is the share of that
@@ -28,7 +26,7 @@ def find_leads(values: Floats, lengths: NDArray[np.int64], group_sizes: NDArray[
 
 
 @compiled(fastmath=True)
-def _follow(values: Floats, lengths: NDArray[np.int64], leads: Floats) -> None:
+def _follow(values: Floats, lengths: Ints, leads: Floats) -> None:
     # Levels correlate by chance, so changes are compared.
     variates, span = len(values), min(lengths.max() - 1, _STEPS_COMPARED)
     changes, norms = np.zeros((variates, span), np.float32), np.full(variates, 1e-12)

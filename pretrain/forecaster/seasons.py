@@ -4,9 +4,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
+from tsfoundry.corpus.arrays import Floats
 from tsfoundry.corpus.compiled import compiled
-
-Floats = NDArray[np.float32]
 
 # A broad dip cannot tell 144 from 143, and the error grows with each cycle averaged, so these win near-ties.
 _CALENDAR = np.array([4, 7, 12, 24, 48, 52, 96, 144, 168, 288, 336, 360, 364, 365, 672, 720, 1008])

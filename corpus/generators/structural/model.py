@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
-from ..noise import Floats, chance, log_uniform, uniform
+from ...arrays import Floats
+from ..noise import chance, log_uniform, uniform
 from ..prior import Prior, PriorConfig
 from . import motion
 from .kinds import CLOCKS, KINDS, Size

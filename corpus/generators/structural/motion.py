@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...arrays import Floats
+from ...compiled import compiled
 from ..gp import KERNELS, Compositions, Kernel, sample_paths
-from ..noise import Floats, chance, log_uniform, normals, uniform
+from ..noise import chance, log_uniform, normals, uniform
 
 Component = Callable[[np.random.Generator, int, int], Floats]
 
@@ -16,7 +17,7 @@ _KNOTS = 128  # a Gaussian process is drawn at this many points, and interpolate
 _SMOOTH_KERNELS = [KERNELS.index(each) for each in (Kernel("rbf", 0.1), Kernel("rational", 0.1), Kernel("linear", 0))]
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _recur(x: Floats, coefficients: NDArray[np.float64]) -> None:
     for row in range(len(x)):
         a, b, gain = coefficients[row, 0], coefficients[row, 1], coefficients[row, 2]
@@ -37,7 +38,7 @@ def recur(
     return x
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def accumulate(total: Floats, rows: NDArray[np.int64], size: Floats, x: Floats) -> None:
     """total[rows] += size * x, without the copies."""
     for index in range(len(rows)):
@@ -69,7 +70,7 @@ def innovations(rng: np.random.Generator, rows: int, length: int) -> Floats:
     return z
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _polynomial(x: Floats, coefficients: Floats) -> None:
     for row in range(len(x)):
         a, b, c, d = coefficients[row, 0], coefficients[row, 1], coefficients[row, 2], coefficients[row, 3]

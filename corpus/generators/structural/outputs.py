@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..noise import Floats, chance, log_uniform, normals, uniform
+from ...arrays import Floats
+from ..noise import chance, log_uniform, normals, uniform
 
 
 def _units(rng: np.random.Generator, rows: int) -> Floats:

@@ -2,11 +2,12 @@
 
 from functools import cache
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..noise import Floats, chance, log_uniform, normals, uniform
+from ...arrays import Floats
+from ...compiled import compiled
+from ..noise import chance, log_uniform, normals, uniform
 from .motion import autoregression
 
 RESOLUTION = 256  # points in a shape
@@ -107,7 +108,7 @@ def _cycles(
     return np.exp(np.minimum(temperature * drift + weekdays[:, day], 5)), blend
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _unroll(
     rows: NDArray[np.int64],
     usual: Floats,
