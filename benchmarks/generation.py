@@ -94,7 +94,7 @@ class Task:
         if kind != "regen":  # rows with the same tokenizer, or the same flow, find its finished checkpoint
             settings |= {"window": self.window, "checkpoints": self.out / "checkpoints"}
         if kind == "timegan":
-            settings["max_steps"] = 24_000 // self.window
+            settings["max_steps"] = 12_000 // self.window
         generator, seconds = timed(lambda: KINDS[kind].fit(self.series, **settings))
         generator.save_pretrained(self.out / "models" / f"{self.name}.{row}")
         return generator, seconds

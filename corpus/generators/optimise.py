@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -37,7 +38,9 @@ def optimise(
     Progress is saved to `checkpoint` every minute and at the end, and taken up from there. The result is that of an
     unbroken run if the losses draw their randomness from torch's CPU generator and keep their state in `module`.
     """
-    groups = [{"params": list(part.parameters()), "lr": rate} for part, rate in (other_rates or {}).items()]
+    groups: list[dict[str, Any]] = [
+        {"params": part.parameters(), "lr": rate} for part, rate in (other_rates or {}).items()
+    ]
     apart = {weight for part in other_rates or {} for weight in part.parameters()}
     rest = [weight for weight in module.parameters() if weight not in apart]
     optimiser = torch.optim.Adam([{"params": rest}, *groups], learning_rate, fused=True)

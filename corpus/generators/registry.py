@@ -13,6 +13,8 @@ from .base import FittedGenerator, Generator
 # Each class is imported when it is asked for. Its config's `model_type` is "tsfoundry_" and its name here.
 GENERATORS: dict[str, str | type[Generator]] = {
     "regen": "tsfoundry.corpus.generators.regen.model:ReGeN",
+    "uniflow": "tsfoundry.corpus.generators.uniflow.model:UniFlow",
+    "timegan": "tsfoundry.corpus.generators.timegan:TimeGAN",
     "kernelsynth": "tsfoundry.corpus.generators.kernelsynth:KernelSynth",
     "cauker": "tsfoundry.corpus.generators.cauker:CauKer",
     "lmcsynth": "tsfoundry.corpus.generators.lmcsynth:LMCSynth",

@@ -89,7 +89,7 @@ class Players(nn.Module):
         supervised = self.supervisor(raw).sigmoid()
         fake, both = self.recovery.frozen(supervised).sigmoid(), torch.cat([raw, supervised])
         spreads = [(each.var(0) + 1e-6).sqrt() for each in (fake, real)]
-        moments = F.l1_loss(fake.mean(0), real.mean(0)) + F.l1_loss(*spreads)
+        moments = F.l1_loss(fake.mean(0), real.mean(0)) + F.l1_loss(spreads[0], spreads[1])
         generator = 2 * F.softplus(-self.discriminator.frozen(both)).mean() + 100 * moments
         generator = generator + 100 * _next_step_error(self.supervisor, latent.detach()).sqrt()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar
 
@@ -60,6 +61,7 @@ class Split:
     values: Floats  # the same, standardised by the training part, with gaps bridged
     series: Ints  # of each step
     scale: Ints  # of each step: its series, or 0 where all the series share one scale
+    block: Ints  # of each step
     part: Ints  # of each step
     starts: dict[int, Ints]  # of each part's windows
 
@@ -84,7 +86,8 @@ class Split:
 
         target = np.hstack([each.target for each in kept])
         series = np.arange(len(kept)).repeat([each.target.shape[1] for each in kept])
-        part = _parts(np.isfinite(target).mean(0), series, window, hold_out)
+        block = _blocks(series, window)
+        part = _parts(np.isfinite(target).mean(0), block, window, hold_out)
         if part is None:
             raise _too_short(panel, window)
         skipped["steps in gaps or past the fit's budget"] = int((part == UNUSED).sum())
@@ -94,7 +97,7 @@ class Split:
         starts = _window_starts(np.isfinite(target).mean(0), stretch, window)
         panel = replace(panel, series=kept, left_out=Counter(panel.left_out) + skipped)
         by_part = {each: starts[part[starts] == each] for each in (TRAINING, CALIBRATION, CHECK)}
-        split = cls(panel, window, target, np.zeros_like(target), series, series * (not shared), part, by_part)
+        split = cls(panel, window, target, np.zeros_like(target), series, series * (not shared), block, part, by_part)
         for steps, known in split.scales():
             split.values[:, steps] = standardise(target[:, steps], known)
         for steps in _runs(stretch):
@@ -111,8 +114,20 @@ class Split:
 
     def windows(self, part: int) -> Windows:
         """Standardised."""
+        return self._windows(self.starts[part])
+
+    def folds(self) -> Iterator[tuple[Windows, Windows]]:
+        """The training blocks held out in turn, one in 8 at a time: their windows, and those of the others."""
+        starts = self.starts[TRAINING]
+        ends = np.unique(self.block[[starts, starts + self.window - 1]], return_inverse=True)[1].reshape(2, -1)
+        for fold in range(HELD_OUT):
+            inside = ends % HELD_OUT == fold
+            if inside.all(0).any():
+                yield self._windows(starts[inside.all(0)]), self._windows(starts[~inside.any(0)])
+
+    def _windows(self, starts: Ints) -> Windows:
         windows = Windows([self.values], self.window)
-        windows.starts = self.starts[part]
+        windows.starts = starts
         return windows
 
     def take(self, starts: Ints) -> tuple[torch.Tensor, torch.Tensor]:
@@ -127,7 +142,7 @@ class Split:
         first = self.panel[0]
         config.freq, config.dated, config.variate_names = first.freq, first.dated, list(first.variate_names)
         config.num_scales, config.num_windows = int(self.scale[-1]) + 1, len(self.starts[TRAINING])
-        config.left_out = dict(self.panel.left_out)
+        config.left_out = dict(sorted(self.panel.left_out.items()))
 
     def times(self) -> Ints:
         return np.concatenate([step_numbers(each) for each in self.panel])
@@ -136,6 +151,7 @@ class Split:
 class WindowedGenerator(FittedGenerator):
     """Each sample takes its scale and its first date from one training window, its origin."""
 
+    config_class: type[WindowedConfig] = WindowedConfig
     config: WindowedConfig
 
     def __init__(self, config: WindowedConfig | None = None, **settings: Any) -> None:
@@ -162,7 +178,7 @@ class WindowedGenerator(FittedGenerator):
         if not self.config.num_windows:
             name = type(self).__name__
             raise InputError(f"This {name} has not been fitted. Make one with {name}.fit(reference).")
-        return rng.permutation(max(count, self.config.num_windows))[:count] % self.config.num_windows
+        return np.resize(rng.permutation(self.config.num_windows), count)
 
     def restore(self, standard: Floats, scale: Ints, marginals: Marginals | None = None) -> Floats:
         """(row, variate, time) from the standard scale to original units, within bounds and whole where due."""
@@ -198,15 +214,20 @@ def fitting_device(name: str | None) -> torch.device:
         raise InputError(f"device={name!r} is not one device of this machine, such as 'cpu'.") from None
 
 
-def _parts(seen: Floats, series: Ints, window: int, hold_out: bool) -> Ints | None:
-    """The part that each step is in, or None if there are too few blocks. The seed has no say in it."""
-    rng, total = np.random.default_rng(0), min(len(series), MAX_WINDOWS)
+def _blocks(series: Ints, window: int) -> Ints:
+    """The block that each step is in: three windows long where the reference allows, or a whole short series."""
+    total = min(len(series), MAX_WINDOWS)
     size = max(total // BLOCKS, int(np.clip(total // (4 * HELD_OUT), window, 3 * window)))
     lengths = np.bincount(series)
     counts = np.maximum(1, lengths // size)
     position = np.arange(len(series)) - (np.cumsum(lengths) - lengths)[series]
-    block = (np.cumsum(counts) - counts)[series] + position * counts[series] // lengths[series]
-    windows = np.bincount(block[_window_starts(seen, block, window)], minlength=counts.sum())
+    return np.asarray((np.cumsum(counts) - counts)[series] + position * counts[series] // lengths[series])
+
+
+def _parts(seen: Floats, block: Ints, window: int, hold_out: bool) -> Ints | None:
+    """The part that each step is in, or None if there are too few blocks. The seed has no say in it."""
+    rng = np.random.default_rng(0)
+    windows = np.bincount(block[_window_starts(seen, block, window)], minlength=block[-1] + 1)
     order = rng.permutation(np.flatnonzero(windows))
     used = np.sort(order[np.cumsum(windows[order]) <= MAX_WINDOWS])
     if len(used) < MIN_BLOCKS:

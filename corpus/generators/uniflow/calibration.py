@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 TARGET_RATIO = 0.95
 RATIO_BAND = (0.8, 1.25)
 ANGLES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.15, 1.3, FREE)
-REDRAWN = 0.15  # the share of repeats that is left to be drawn again
+REDRAWN = 0.1  # the share of repeats that is left to be drawn again
 KEEPS = (0.5, 0.0)
-DETAILS = (1.1, 1.2, 1.35, 1.5, 2.0, 3.0)
+DETAILS = (1.0, 1.1, 1.2, 1.35, 1.5, 2.0, 3.0)
 QUERIES = 1024
 PILOT_STEPS = 400_000
 LONG = 12  # windows, in a long sample of the pilot
@@ -41,7 +41,10 @@ class Pilot:
 
     def __init__(self, model: "UniFlow", split: Split, rng: np.random.Generator) -> None:
         self.model, self.split, self.rng, self.sampler = model, split, rng, Sampler(model)
-        self.known, self.queries = split.windows(TRAINING), min(QUERIES, max(128, model.config.num_windows // 2))
+        self.known, config = split.windows(TRAINING), model.config
+        # A fit of a few steps is a try-out, and gets a pilot to match.
+        self.queries = min(QUERIES, max(128, config.num_windows // 2), max(24, config.max_steps))
+        self.long = int(np.clip(config.max_steps // 20, 2, LONG))
         self.real = [np.where(split.part[steps] == TRAINING, known, np.nan) for steps, known in split.scales()]
         self.drawn: dict[object, tuple[Ints, torch.Tensor]] = {}
 
@@ -52,13 +55,16 @@ class Pilot:
 
     def trial(self, novelty: Novelty, long: bool = False, final: bool = False) -> Trial:
         model, config, rng = self.model, self.model.config, self.rng
-        count = max(self.queries, min(2 * config.num_windows, PILOT_STEPS // config.window) if final else 0)
-        count, length = (max(16, count // (2 * LONG)), LONG * config.window) if long else (count, config.window)
+        most = min(2 * config.num_windows, PILOT_STEPS // config.window, 32 * config.max_steps)
+        count = max(self.queries, most if final else 0)
+        count, length = (
+            (max(16, count // (2 * self.long)), self.long * config.window) if long else (count, config.window)
+        )
         if (key := (count, length, long or novelty.angle, novelty.keep, final)) not in self.drawn:
             origins = model.draw_origins(count, rng)
             self.drawn[key] = origins, self.sampler.tokens(origins, length, novelty, rng)
         origins, tokens = self.drawn[key]
-        standard = self.sampler.series(tokens, novelty.detail, rng)
+        standard = self.sampler.series(tokens, novelty.long_detail if long else novelty.detail, rng)
 
         rows, size = np.resize(np.arange(count), self.queries), config.num_tokens
         firsts = rng.integers(tokens.shape[1] - size + 1, size=(self.queries, 1))
@@ -86,26 +92,32 @@ class Pilot:
 def choose_novelty(pilot: Pilot) -> Novelty:
     """Widen the source, then redraw repeats, then add detail, each only as far as the calibration blocks ask."""
     usual, repeated = pilot.held_out(CALIBRATION)
+    # A few blocks of a drifting series can lie unusually near or far. The training blocks, held out in turn, steady it.
+    folds = [nearest_distances(held.spread_out(pilot.queries // 8), rest) for held, rest in pilot.split.folds()]
+    usual = float(np.sqrt(usual * max(np.median(np.concatenate(folds)), usual / 4)))
     # Neighbouring windows repeat together, so the rate is uncertain. Take the low end.
     rates = [group.mean() for group in np.array_split(repeated, min(8, len(repeated)))]
     allowed = max(0, np.mean(rates) - 2 * np.std(rates) / np.sqrt(len(rates))) + 0.01
 
-    def both(novelty: Novelty) -> tuple[float, float]:
-        trials = [pilot.trial(novelty, long) for long in (False, True)]
-        return min(each.distance for each in trials) / usual, max(each.repeats for each in trials)
-
     for angle in ANGLES:
         trial = pilot.trial(novelty := Novelty(angle))
-        if trial.distance >= TARGET_RATIO * usual and trial.repeats <= allowed + REDRAWN:
+        if trial.distance < TARGET_RATIO * usual or trial.repeats > allowed + REDRAWN:
+            continue
+        if trial.repeats <= allowed or pilot.trial(Novelty(angle, keep=0)).repeats <= allowed:
             break
-    ratio, repeats = both(novelty)
     for keep in KEEPS:
-        if repeats > allowed:
-            ratio, repeats = both(novelty := novelty._replace(keep=keep))
-    for detail in DETAILS:
-        if ratio < TARGET_RATIO - 0.05 or (repeats > allowed + 0.01 and ratio < 1.1):
-            ratio, repeats = both(novelty := novelty._replace(detail=detail))
-    return novelty
+        if any(pilot.trial(novelty, long).repeats > allowed for long in (False, True)):
+            novelty = novelty._replace(keep=keep)
+
+    def least_detail(long: bool) -> float:
+        for detail in DETAILS:
+            trial = pilot.trial(novelty._replace(detail=detail, long_detail=detail), long)
+            ratio, rare = trial.distance / usual, trial.repeats <= allowed + 0.005
+            if ratio >= TARGET_RATIO - 0.05 and (rare or ratio >= 1.15 or detail >= 1.5):
+                break
+        return detail
+
+    return novelty._replace(detail=least_detail(False), long_detail=least_detail(True))
 
 
 def measure(pilot: Pilot, novelty: Novelty) -> dict[str, float]:
@@ -122,4 +134,7 @@ def measure(pilot: Pilot, novelty: Novelty) -> dict[str, float]:
     }
     if (ratio := min(measured["ratio"], measured["long_ratio"])) < RATIO_BAND[0]:
         log.warning("The nearest-neighbour ratio is %.2f: samples may be copies of the reference.", ratio)
-    return {name: round(value, 5) for name, value in measured.items()}
+    if (repeats := max(short.repeats, long.repeats)) > repeated.mean() + 0.02:
+        shares = 100 * repeats, 100 * repeated.mean()
+        log.warning("%.0f%% of sampled windows have a training window's tokens, and %.0f%% of held-out ones.", *shares)
+    return {name: round(value, 5) for name, value in sorted(measured.items())}

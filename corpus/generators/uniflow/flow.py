@@ -128,7 +128,7 @@ class Flow(nn.Module):
     def start(self, u: Tensor, angle: Tensor, noise: Tensor) -> Tensor:
         """Z₀, from some rows of U and standard normal `noise` (window, noise size)."""
         if self.config.source == "gaussian":
-            return noise[:, self.config.rank :].unflatten(1, self.anchors.shape) / self.config.fused_size**0.5
+            return noise[:, self.config.rank :].reshape(-1, *self.anchors.shape) / math.sqrt(self.config.fused_size)
         return self.anchors.source(u, angle, noise)
 
     def cross_entropy(self, start: Tensor, tokens: Tensor, t: Tensor, context: Context, codes: Tensor) -> Tensor:
@@ -137,16 +137,27 @@ class Flow(nn.Module):
         logits = self(state, t, context, codes).float()
         return F.cross_entropy(logits.flatten(0, 1), tokens.masked_fill(context.held, -100).flatten())
 
-    def integrate(self, state: Tensor, before: Tensor | None, context: Context, codes: Tensor, steps: int) -> Tensor:
+    def integrate(
+        self,
+        state: Tensor,
+        before: Tensor | None,
+        context: Context,
+        codes: Tensor,
+        steps: int,
+        barred: Tensor | None = None,
+    ) -> Tensor:
         """Euler steps along (softmax(logits / τ) · C − Zₜ) / (1 − t), then the nearest codes.
 
-        The tokens `before` (window, overlap) hold the first positions throughout.
+        The tokens `before` (window, overlap) hold the first positions throughout. The other positions do not move
+        towards the codes that are `barred` (window, position, any number).
         """
         times, free = time_grid(steps).to(state.device), 0 if before is None else before.shape[1]
         if before is not None:
             state[:, :free] = codes[before]
         for t, later in zip(times[:-1, None], times[1:], strict=True):
             logits = self(state, t, context, codes)[:, free:]
+            if barred is not None:
+                logits = logits.scatter(2, barred, -1e4)
             expected = (logits / self.config.logit_temperature).softmax(-1) @ codes.to(logits.dtype)
             state[:, free:].lerp_(expected.float(), (later - t) / (1 - t))
         return largest(state[:, free:] @ codes.T)

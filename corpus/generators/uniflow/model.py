@@ -81,7 +81,7 @@ class UniFlow(WindowedGenerator):
 
         pilot = Pilot(model, split, rng)
         novelty = choose_novelty(pilot) if config.bandwidth is None else Novelty(**config.calibration)
-        config.calibration, config.measured = novelty._asdict(), measure(pilot, novelty)
+        config.calibration, config.measured = dict(sorted(novelty._asdict().items())), measure(pilot, novelty)
         torch.nn.Module.cpu(model)
         return model
 
@@ -97,7 +97,7 @@ class UniFlow(WindowedGenerator):
     ) -> Batch:
         """Draw new series. Temperature scales the detail. `steps` and `precision` replace those of the config."""
         check_temperature(temperature)
-        asked = {"sampling_steps": steps, "precision": precision}
+        asked: dict[str, Any] = {"sampling_steps": steps, "precision": precision}
         UniFlowConfig(**{name: value for name, value in asked.items() if value is not None})
         rng = self.checked_rng(num_series, length, seed)
         return self._draw(num_series, length, rng, temperature, Sampler(self, steps, precision))
@@ -120,7 +120,8 @@ class UniFlow(WindowedGenerator):
             raise InputError(f"decode takes (window, {size}) whole numbers from 0 to {count - 1}, not {tokens.shape}.")
         tokenizer, scale = deepcopy(self.tokenizer).float(), self._scales(series, len(tokens))
         standard = in_chunks(tokenizer.decode, torch.tensor(tokens, dtype=torch.long), tokenizer).numpy().mT
-        return np.float32(self.marginals.location[scale, :, None] + self.marginals.scale[scale, :, None] * standard)
+        location, size = self.marginals.location[scale, :, None], self.marginals.scale[scale, :, None]
+        return np.asarray(location + size * standard, np.float32)
 
     def diagnose(self, windows: Floats, series: int | Ints = 0, *, seed: int = 0) -> dict[str, float]:
         """Reconstruction error (in variances) and single-view agreement on real windows; cycle agreement on samples."""
@@ -161,11 +162,12 @@ class UniFlow(WindowedGenerator):
     def _draw(self, count: int, length: int, rng: np.random.Generator, temperature: float, sampler: Sampler) -> Batch:
         origins, novelty = self.draw_origins(count, rng), Novelty(**self.config.calibration)
         tokens, scale = sampler.tokens(origins, length, novelty, rng), self.origins.scale[origins]
-        marginals = self.long_marginals if length > 2 * self.config.window else self.marginals
+        long = length > 2 * self.config.window
+        marginals, detail = (self.long_marginals, novelty.long_detail) if long else (self.marginals, novelty.detail)
         target = np.empty((count, self.num_variates, length), np.float32)
         tile = max(1, CHUNK_VALUES // (self.num_variates * max(length, self.config.window)))
         for rows in (slice(first, first + tile) for first in range(0, count, tile)):
-            standard = sampler.series(tokens[rows], temperature * novelty.detail, rng)
+            standard = sampler.series(tokens[rows], temperature * detail, rng)
             target[rows] = self.restore(standard[..., :length], scale[rows], marginals)
         return self.batch(target, origins)
 
@@ -189,7 +191,7 @@ class UniFlow(WindowedGenerator):
         scales = self.config.num_scales
         if np.shape(series) not in ((), (count,)) or (scales > 1 and not np.isin(series, range(scales)).all()):
             raise InputError(f"series must be a number from 0 to {scales - 1}, or one such for each window.")
-        return np.full(count, series, int) * (scales > 1)
+        return np.full(count, series if scales > 1 else 0, int)
 
 
 def _periods(split: Split) -> list[float]:

@@ -25,12 +25,18 @@ class Novelty(NamedTuple):
     angle: float = FREE  # arctan of the anchor noise, in standard deviations of U
     keep: float = 1.0  # the chance that a window with a training window's tokens is not drawn again
     detail: float = 1.0  # the size of the detail, where 1 is what the tokens miss of training windows
+    long_detail: float = 1.0  # the same, in samples of over two windows
 
 
 def fingerprints(tokens: Tensor) -> Ints:
     """One 64-bit hash for each row of tokens."""
     powers = np.cumprod(np.full(tokens.shape[1], 0x9E3779B97F4A7C15, np.uint64))
     return np.asarray(tokens.cpu().numpy().astype(np.uint64) @ powers).view(np.int64)
+
+
+def _padded(rows: Ints) -> Ints:
+    """Repeated up to a power of two, because the CPU's bfloat16 kernels are compiled anew for each size."""
+    return np.resize(rows, 1 << (len(rows) - 1).bit_length())
 
 
 class Sampler:
@@ -74,14 +80,17 @@ class Sampler:
     ) -> Tensor:
         """The tokens that follow `before`. Where they repeat a training window's, they may be drawn again."""
         tokens = self._flow(origins, offset, before, novelty.angle, rng)
-        rows = np.arange(len(origins))
-        for _ in range(REDRAWS if novelty.keep < 1 else 0):
+        rows, tried = np.arange(len(origins)), []
+        for attempt in range(REDRAWS if novelty.keep < 1 else 0):
             whole = tokens if before is None else torch.cat([before, tokens], 1)
-            rows = rows[self._repeats(whole[rows]) & (rng.random(len(rows)) >= novelty.keep)]
+            rows = rows[self._repeats(whole[_padded(rows)])[: len(rows)] & (rng.random(len(rows)) >= novelty.keep)]
             if not len(rows):
                 break
-            held = None if before is None else before[rows]
-            tokens[rows] = self._flow(origins[rows], offset, held, novelty.angle, rng)
+            # Where the flow is sure of its tokens, fresh noise gives the same again, so later attempts bar them.
+            tried.append(tokens.clone())
+            barred = torch.stack(tried[1:], 2)[_padded(rows)] if attempt else None
+            held = None if before is None else before[_padded(rows)]
+            tokens[rows] = self._flow(origins[_padded(rows)], offset, held, novelty.angle, rng, barred)[: len(rows)]
         return tokens
 
     @torch.no_grad()
@@ -94,7 +103,13 @@ class Sampler:
 
     @torch.no_grad()
     def _flow(
-        self, origins: Ints, offset: int, before: Tensor | None, angle: float, rng: np.random.Generator
+        self,
+        origins: Ints,
+        offset: int,
+        before: Tensor | None,
+        angle: float,
+        rng: np.random.Generator,
+        barred: Tensor | None = None,
     ) -> Tensor:
         config, flow, device = self.config, self.flow, self.codes.device
         times = self.model.origins.time[origins, None] + offset + np.arange(0, config.window, STRIDE)
@@ -106,4 +121,4 @@ class Sampler:
         noise = torch.from_numpy(rng.standard_normal((len(origins), flow.noise_size), np.float32)).to(device)
         with torch.autocast(device.type, enabled=False):
             start = flow.start(flow.anchors.u[origins], context.angle, noise)
-            return flow.integrate(start, before, context, self.codes, self.steps)
+            return flow.integrate(start, before, context, self.codes, self.steps, barred)
