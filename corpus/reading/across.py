@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from tsfoundry.hub.errors import InputError
+
 from .cells import MONTH, MONTHS, is_key_name, kind
 from .dates import DAY, NO_TIME, parse_clocks
 from .options import ReadOptions
@@ -36,6 +38,27 @@ def melted(table: Table, dates: list[int]) -> Table:
     data = long.data if keys else long.data.add_column(0, "item_id", pa.array(rows))
     stamps = pa.array([table.names[column] for column in dates]).take(folds)
     return replace(long, data=data.add_column(data.num_columns - 1, "timestamp", stamps))
+
+
+def numbered_steps(table: Table, options: ReadOptions) -> Table | None:
+    """A long table, where each undated row has a name and columns such as V2, V3, … are its steps, as in M4 and M5."""
+    matches = {column: re.fullmatch(r"(\D*)(\d+)", name) for column, name in enumerate(table.names)}
+    keys = [table.find(name) for name in options.id_columns]
+    texts = [column for column, held in enumerate(table.kinds) if held == "text"]
+    folds = {column: match for column, match in matches.items() if match and column not in (*keys, *texts)}
+    numbers = [int(match[2]) for match in folds.values()]
+    if options.time_column or options.target_columns or len(folds) < _MIN_FOLDS or set(np.diff(numbers)) != {1}:
+        return None
+    names = [column for column in keys or texts if len(table.data.column(column).unique()) == len(table)]
+    if not names or len({match[1] for match in folds.values()}) > 1:
+        return None
+    if not keys:
+        raise InputError(
+            f"each row has its own {table.names[names[0]]!r} and columns are numbered, so time could run either way. "
+            "Name that column with --id-column for a series in each row, or give --time-column none for a step in each."
+        )
+    leave_out(table.left_out, len(table.names) - len(keys) - len(folds), "column", "not numbered as a step")
+    return _stacked(table, keys, list(folds))
 
 
 def unfolded(table: Table, times: Times, options: ReadOptions) -> tuple[Table, Times]:

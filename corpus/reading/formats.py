@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 
 from tsfoundry.hub.errors import InputError
 
+from .cells import kind
 from .delimited import read_delimited
 from .excel import read_workbook
 from .limits import check_bytes, check_values
@@ -126,6 +127,13 @@ def _read_unpacked(path: Path) -> pa.Buffer:
         return pa.py_buffer(stream.read(size))
 
 
+def _keyed_by_row(content: Any) -> bool:
+    """Whether an object maps times or row numbers to named values, as pandas' `orient="index"` writes it."""
+    if not (isinstance(content, dict) and content and all(isinstance(row, dict) for row in content.values())):
+        return False
+    return all(kind(key) in ("date", "number") for key in content) and "text" in map(kind, next(iter(content.values())))
+
+
 def _read_json(text: str, path: Path) -> list[Any]:
     """JSON Lines, or one array of objects. GluonTS keeps their frequency in a `metadata.json` nearby."""
     try:
@@ -138,6 +146,11 @@ def _read_json(text: str, path: Path) -> list[Any]:
                 records += [json.loads(line)] if line.strip() else []
             except json.JSONDecodeError as error:
                 raise InputError(f"line {number} is not valid JSON ({error.msg}).") from None
+    if len(records) == 1 and _keyed_by_row(records[0]):
+        records = [
+            {"timestamp" if kind(key) == "date" or len(key) > 9 else "step": key} | row
+            for key, row in records[0].items()
+        ]
     beside = [path.parent, *([path.parent.parent] if path.parent.name in ("train", "test") else [])]
     for file in (folder / "metadata.json" for folder in beside):
         if file.is_file() and isinstance(metadata := json.loads(file.read_bytes()), dict) and "freq" in metadata:

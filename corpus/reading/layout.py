@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from tsfoundry.hub.errors import InputError
 
 from ..frequency import parse_freq
 from ..series import Series
-from .across import dates_in_header, melted, unfolded
+from .across import dates_in_header, melted, numbered_steps, unfolded
 from .cells import COUNTER_NAMES, is_key_name, is_total, kind
-from .dates import NO_TIME
+from .dates import DAY, HOUR, NO_TIME
 from .grid import to_series
 from .keys import find_id_columns, natural, read_ids
 from .numbers import read_values
@@ -40,6 +41,9 @@ def from_table(table: Table, name: str, options: ReadOptions) -> list[Series]:
         table, times = unfolded(*_without_undated_rows(table, times), options)
     elif table.first_line is not None:
         table = _without_footer(table)
+    across = None if times is not None else numbered_steps(table, options)
+    if across is not None:
+        table = across
 
     targets = [table.find(name) for name in options.target_columns]
     taken = {*targets, *(times.columns if times else ())}
@@ -62,9 +66,28 @@ def from_table(table: Table, name: str, options: ReadOptions) -> list[Series]:
         times = Times(steps, (), dated=False)
     elif options.timezone and times.dated:
         times = in_zone(table, times, series, options.timezone)
+    elif times.offset is not None and not times.offset.any():
+        _refuse_local_midnights(table, times)
     names = _distinct([table.names[column] for column in targets])
     found = to_series(table, times, series, ids, values, names, options)
+    if across is not None:  # empty cells after a short row's end only square the table
+        found = [replace(each, target=each.target[:, : _last_observed(each) + 1]) for each in found]
     return sorted(found, key=lambda series: natural(series.item_id))
+
+
+def _last_observed(series: Series) -> int:
+    return int(np.flatnonzero(np.isfinite(series.target).any(0)).max(initial=0))
+
+
+def _refuse_local_midnights(table: Table, times: Times) -> None:
+    """East of Greenwich a day begins on the UTC date before, so such dates would land a day or a month early."""
+    days, clocks = np.divmod(np.unique(times.wall[:100_000]), DAY)
+    daily = len(days) > 1 and np.diff(days).all() and np.ptp(clocks) <= HOUR
+    # Days that follow summer time this close to midnight are settled: the grid takes them to the nearest one.
+    settled = np.ptp(clocks) == HOUR and clocks.min() >= 22 * HOUR and (np.diff(days) == 1).all()
+    if daily and not settled and clocks.min() > 12 * HOUR and not (clocks % (HOUR // 4)).any():
+        fault = "could be midnight of the next day in a local zone. Give that --timezone, or --timezone UTC."
+        raise table.fault(0, times.columns[0], fault)
 
 
 def _without_empty_rows(table: Table) -> Table:
