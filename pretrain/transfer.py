@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Transfer:
             raise unknown_name("model", model, MODELS)
         self.classes = {name: generator_class(name) for name in self.settings.generators}
         require_extra("lightning", "transfer")
-        source, self.sibling = usable_reference(read_series(source)), usable_reference(read_series(sibling))
+        source, self.sibling = _trainable(source, self.settings.train_length), _trainable(sibling)
         if source[0].dated and self.sibling[0].dated and source[0].freq != self.sibling[0].freq:
             raise InputError(
                 f"{source.name} has frequency {source[0].freq} and {self.sibling.name} has {self.sibling[0].freq}. "
@@ -132,6 +133,18 @@ class Transfer:
                 "Use longer series, or a shorter context and prediction length."
             )
         return Windows(pieces, length)
+
+
+def _trainable(source: Any, length: int | None = None) -> Panel:
+    """Without the variates that have no value in the training part, such as a meter that was installed later."""
+    panel = usable_reference(read_series(source))
+    seen = np.any([np.isfinite(_head(each.target)[:, :length]).any(1) for each in panel], axis=0)
+    if not seen.any():
+        raise InputError(f"{panel.name}: the training part has no values.")
+    if not seen.all():
+        log.warning("%s: left out %d variates with no values in the training part", panel.name, (~seen).sum())
+    names = tuple(compress(panel[0].variate_names, seen))
+    return replace(panel, series=[replace(each, target=each.target[seen], variate_names=names) for each in panel])
 
 
 def _head(target: Floats) -> Any:

@@ -29,6 +29,14 @@ def test_seasonal_naive_has_twice_the_noise_variance_even_past_the_context():
     assert transfer.seasonal_naive() == pytest.approx(2 / values.var(), rel=0.1)
 
 
+def test_a_variate_that_starts_after_the_training_part_is_left_out():
+    late = B.copy()
+    late.iloc[:1100, 1] = np.nan
+    transfer = Transfer(late, late, **SMALL)
+    assert transfer.reference[0].variate_names == ("v0", "v2")
+    assert transfer.test.shape[1] == 2
+
+
 def test_the_held_out_part_changes_nothing_that_is_fitted():
     spoilt = A.copy()
     spoilt.iloc[1050:] = 1e9
