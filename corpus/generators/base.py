@@ -25,8 +25,8 @@ MAX_SAMPLE_VALUES = 2**31  # 8 GB in one array
 
 
 def random_generator(seed: int) -> np.random.Generator:
-    if seed < 0:
-        raise InputError(f"seed must be 0 or more, not {seed}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
     return np.random.Generator(np.random.SFC64(seed))
 
 

@@ -62,6 +62,7 @@ def test_global_random_state_is_neither_read_nor_changed(name):
         ({"length": -1}, "length"),
         ({"length": 2.5}, "length"),
         ({"seed": -1}, "seed"),
+        ({"seed": None}, "seed"),
         ({"temperature": -1}, "temperature"),
         ({"temperature": float("nan")}, "temperature"),
         ({"num_series": 10**7, "length": 10**4}, "Build a corpus"),
