@@ -3,7 +3,8 @@
     python benchmarks/generation.py DATA OUT [--sets etth energy] [--rows uniflow copier] [--repeats 5]
 
 DATA holds ETTh1.csv, stock_data.csv and energy_data.csv.gz. Each row is saved under OUT as it finishes and is not run
-again; every finished row is printed at the end. Times are the processor seconds of one thread.
+again; every finished row is printed at the end. Times are the processor seconds of one thread, and a fit's
+leaves out whatever it found in OUT/checkpoints, such as the tokenizer of an earlier row.
 """
 
 import argparse
@@ -99,7 +100,7 @@ class Task:
         generator.save_pretrained(self.out / "models" / f"{self.name}.{row}")
         return generator, seconds
 
-    def run(self, row, repeats):
+    def run(self, row, repeats, brief):
         count, result = len(self.real), {"set": self.name, "row": row}
         if row == "copier":
             known = self.part(TRAINING)
@@ -116,14 +117,11 @@ class Task:
         result["ratio"] = self.distance(fake) / self.distance(self.part(CHECK))
         real, fake = scores.unit_scale(self.real), scores.unit_scale(fake, self.real)
         discriminative = [scores.discriminative_score(real, fake, seed=seed) for seed in range(repeats)]
-        return result | {
-            "DS": np.mean(discriminative),
-            "DS sd": np.std(discriminative),
-            "PS": np.mean([scores.predictive_score(real, fake, seed=seed) for seed in range(repeats)]),
-            "C-FID": scores.frechet_distance(self.embedded, self.embed(fake)),
-            "corr": scores.correlational_score(real, fake),
-            "runs": repeats,
-        }
+        result |= {"DS": np.mean(discriminative), "DS sd": np.std(discriminative), "runs": repeats}
+        if not brief:
+            result["PS"] = np.mean([scores.predictive_score(real, fake, seed=seed) for seed in range(repeats)])
+            result["C-FID"] = scores.frechet_distance(self.embedded, self.embed(fake))
+        return result | {"corr": scores.correlational_score(real, fake)}
 
 
 def main():
@@ -133,13 +131,15 @@ def main():
     parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
     parser.add_argument("--rows", nargs="+", default=list(MAIN), choices=list(MAIN | ABLATIONS))
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--brief", action="store_true", help="leave PS and Context-FID to a later run")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for name in arguments.sets:
         task = Task(name, arguments.data, arguments.out)
         for row in arguments.rows:
-            if not (path := arguments.out / f"{name}.{row}.json").exists():
-                path.write_text(line := json.dumps(task.run(row, arguments.repeats), default=float))
+            path = arguments.out / f"{name}.{row}.json"
+            if not path.exists() or not (arguments.brief or "PS" in json.loads(path.read_text())):
+                path.write_text(line := json.dumps(task.run(row, arguments.repeats, arguments.brief), default=float))
                 print(line, flush=True)
 
     rows = [json.loads(path.read_text()) for path in sorted(arguments.out.glob("*.json"))]

@@ -3,15 +3,22 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import staged
 from tsfoundry.hub.rendering import render
 
 from ..generators.base import Generator, usable_reference
+from ..generators.windowed import WindowedGenerator
 from ..reading import read_series
+from ..series import Batch, Panel
 from . import plots
 from .assessment import Assessment, assess, sample_like
 from .scorecard import TooFewWindows, scorecard
+
+WINDOWED_LENGTH = 2048
+WINDOWED_VALUES = 500_000
 
 
 def write_report(
@@ -30,7 +37,7 @@ def write_report(
     if Path(out).suffix.lower() not in (".html", ".htm") or Path(out).is_dir():
         raise InputError(f"A report is an HTML file, and {out} is not one. Give it a name such as report.html.")
     panel = usable_reference(read_series(reference))
-    batch = sample_like(generator, panel, seed, temperature)
+    batch = _sample(generator, panel, seed, temperature)
     assessment = assess(batch, panel)
     try:
         card, unscored = None if scores == "none" else scorecard(batch, panel, effort=scores, seed=seed), None
@@ -56,3 +63,12 @@ def write_report(
     with staged(out) as draft:
         draft.write_text(page, encoding="utf-8")
     return assessment
+
+
+def _sample(generator: Generator, panel: Panel, seed: int, temperature: float) -> Batch:
+    """A generator that goes window by window is slow on a few very long series, so it draws shorter ones."""
+    if not isinstance(generator, WindowedGenerator) or generator.num_variates != len(panel[0].target):
+        return sample_like(generator, panel, seed, temperature)
+    length = min(int(np.median([series.target.shape[1] for series in panel])), WINDOWED_LENGTH)
+    count = int(np.clip(WINDOWED_VALUES // (generator.num_variates * length), 8, 1024))
+    return generator.sample(count, length, seed=seed, temperature=temperature)
