@@ -1,6 +1,7 @@
 """The base of every generator and forecaster: a `PreTrainedModel` that loads whole or refuses."""
 
 import hashlib
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -69,8 +70,8 @@ class HubModel(PreTrainedModel):
 
     def digest(self) -> str:
         """A SHA-256 of the settings and weights, the same before a save and after a load."""
-        settings = sorted(self.config.settings().items())
-        return hashlib.sha256(repr((self.config.model_type, settings)).encode() + self._weights()).hexdigest()
+        settings = json.dumps([self.config.model_type, self.config.settings()], sort_keys=True, default=repr)
+        return hashlib.sha256(settings.encode() + self._weights()).hexdigest()
 
     def _weights(self) -> bytes:
         tensors = {name: tensor.cpu().contiguous().clone() for name, tensor in self.state_dict().items()}

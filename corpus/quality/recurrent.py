@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from ..arrays import Floats, Ints
-from ..compiled import compiled
-from ..generators.regen.rollout import _FAST, _tanh
+from ..compiled import FAST_MATH, compiled, tanh
 
 f32 = np.float32
 
@@ -57,7 +56,7 @@ class Recurrent:
         )
 
 
-@compiled(fastmath=_FAST)
+@compiled(fastmath=FAST_MATH)
 def _forward(windows: Floats, rows: Ints, layers: tuple[Floats, ...], tape: tuple[Floats, ...]) -> Floats:
     """r, z = σ(Wx + Uh);  n = tanh(Wx + r · Uh);  h ← n + z · (h − n)."""
     inputs, states, gates = tape
@@ -73,19 +72,19 @@ def _forward(windows: Floats, rows: Ints, layers: tuple[Floats, ...], tape: tupl
         np.dot(layers[1], states[t], kept)
         for j in range(2 * units):
             for b in range(size):
-                gates[t, j, b] = half + half * _tanh(half * (fed[j, b] + kept[j, b]))
+                gates[t, j, b] = half + half * tanh(half * (fed[j, b] + kept[j, b]))
         for j in range(units):
             r, z, n, held = gates[t, j], gates[t, units + j], gates[t, 2 * units + j], gates[t, 3 * units + j]
             before, after, x, h = states[t, j], states[t + 1, j], fed[2 * units + j], kept[2 * units + j]
             for b in range(size):
-                held[b], n[b] = h[b], _tanh(x[b] + r[b] * h[b])
+                held[b], n[b] = h[b], tanh(x[b] + r[b] * h[b])
             for b in range(size):
                 after[b] = n[b] + z[b] * (before[b] - n[b])
         np.dot(layers[2], states[t + 1], logits[t])
     return logits.reshape(steps, size)
 
 
-@compiled(fastmath=_FAST)
+@compiled(fastmath=FAST_MATH)
 def _backward(slope: Floats, layers: tuple[Floats, ...], tape: tuple[Floats, ...], slopes: tuple[Floats, ...]) -> None:
     inputs, states, gates = tape
     units, size, one = states.shape[1] - 1, slope.shape[1], f32(1)

@@ -73,6 +73,13 @@ def test_bad_arguments_are_refused_by_name(generator, arguments, cause):
         generator.sample(**arguments)
 
 
+def test_the_digest_does_not_depend_on_the_order_of_a_mapping():
+    regen = generator_class("regen")
+    one, other = regen(left_out={"a": 1, "b": 2}), regen(left_out={"b": 2, "a": 1})
+    other.load_state_dict(one.state_dict())
+    assert one.digest() == other.digest()
+
+
 def test_a_saved_model_is_not_hidden_by_the_prior_of_its_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     generator_class("cauker")(num_variates=2).save_pretrained("cauker")

@@ -109,7 +109,8 @@ class ReGeN(FittedGenerator):
     def _draw(self, count: int, length: int, rng: np.random.Generator, template: float, residual: float) -> Batch:
         if not self.config.taps:
             raise InputError("This ReGeN has not been fitted. Make one with ReGeN.fit(reference).")
-        series = rng.permutation(max(count, self.config.num_series))[:count] % self.config.num_series
+        known = self.config.num_series  # each is followed equally often, and the spare rows fall at random
+        series = rng.permutation(known)[rng.permutation(max(count, known))[:count] % known]
         # Rows start whole cycles apart where they hold several, so that they line up, and anywhere otherwise.
         periods = self.backbone.periods
         cycle = max((int(period) for period in periods if period % 1 == 0 and period <= length / 2), default=1)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...compiled import compiled
+from ...compiled import FAST_MATH, compiled, tanh
 
 INPUTS = 5
 KERNEL_SIZE = 3
@@ -18,7 +18,6 @@ FEATURES = 4
 MAX_LOG_NOISE = 6.0
 
 f32 = np.float32
-_FAST = {"contract", "arcp", "nsz", "nnan"}
 
 
 class Network(NamedTuple):
@@ -50,23 +49,13 @@ class Graph(NamedTuple):
     instant_weight: Floats
 
 
-@compiled(inline="always", fastmath=_FAST)
+@compiled(inline="always", fastmath=FAST_MATH)
 def squash(x: Any) -> Any:
     """Nearly x for usual values, and never past 4, so that an outlier cannot throw the encoder."""
     return x / (f32(1) + f32(0.25) * np.abs(x))
 
 
-@compiled(inline="always", fastmath=_FAST)
-def _tanh(x: Any) -> Any:
-    """Lambert's continued fraction, cut where it is exact in float32."""
-    x = min(max(x, f32(-7.5)), f32(7.5))
-    s = x * x
-    top = f32(13749310575) + s * (f32(1964187225) + s * (f32(64324260) + s * (f32(675675) + s * (f32(2145) + s))))
-    low = f32(6547290750) + s * (f32(413513100) + s * (f32(7567560) + s * (f32(45045) + s * f32(66))))
-    return x * top / (f32(13749310575) + s * low)
-
-
-@compiled(inline="always", fastmath=_FAST)
+@compiled(inline="always", fastmath=FAST_MATH)
 def _exp(x: Any) -> Any:
     """(1 + expm1(x / 32))³², for x up to 8."""
     x = max(x, f32(-20)) * f32(1 / 32)
@@ -76,7 +65,7 @@ def _exp(x: Any) -> Any:
     return y + f32(1)
 
 
-@compiled(fastmath=_FAST)
+@compiled(fastmath=FAST_MATH)
 def _predict(net: Network, window: Floats, embedding: Floats, state: Floats, work: tuple[Floats, ...]) -> None:
     """Advance the encoder by the last inputs in `window`, and leave the mean and variance in `work[-1]`."""
     cell, gates, head, kernel, whitened, moments = work
@@ -89,10 +78,10 @@ def _predict(net: Network, window: Floats, embedding: Floats, state: Floats, wor
     flat, memory, output, half = gates.reshape(4, -1), cell.reshape(-1), state[CHANNELS:].reshape(-1), f32(0.5)
     enter, forget, candidate, leave = flat[0], flat[1], flat[2], flat[3]
     for unit in range(hidden * lanes):
-        kept = (half + half * _tanh(half * forget[unit])) * memory[unit]
-        memory[unit] = kept + (half + half * _tanh(half * enter[unit])) * _tanh(candidate[unit])
+        kept = (half + half * tanh(half * forget[unit])) * memory[unit]
+        memory[unit] = kept + (half + half * tanh(half * enter[unit])) * tanh(candidate[unit])
     for unit in range(hidden * lanes):
-        output[unit] = (half + half * _tanh(half * leave[unit])) * _tanh(memory[unit])
+        output[unit] = (half + half * tanh(half * leave[unit])) * tanh(memory[unit])
     np.dot(net.head, state[CHANNELS:], head)
 
     for point in range(len(net.inducing)):
@@ -114,7 +103,7 @@ def _predict(net: Network, window: Floats, embedding: Floats, state: Floats, wor
             variance[lane] += excess * row_values[lane] * row_values[lane]
 
 
-@compiled(fastmath=_FAST)
+@compiled(fastmath=FAST_MATH)
 def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: Floats, size: Floats) -> None:
     """Turn `shocks` (time, lane) into residuals, in place.
 
@@ -181,7 +170,7 @@ def roll_out(net: Network, graph: Graph, shocks: Floats, base: Floats, spread: F
                 last[2, lane] = base[t - warm, lane] + size[lane] * spread[t - warm, lane] * value[lane]
 
 
-@compiled(fastmath=_FAST)
+@compiled(fastmath=FAST_MATH)
 def _couple(graph: Graph, past: Floats, t: int, value: Floats, surprise: Floats) -> None:
     """Add what other variates pass on, in this step and from earlier ones. Lanes are (series, variate)."""
     variates, slots, knots = graph.bend.shape

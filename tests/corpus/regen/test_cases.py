@@ -79,6 +79,12 @@ def test_smooth_and_rough_series_of_one_panel_stay_so(rng):
     assert memory[sample.mean(1) > 50].mean() == pytest.approx(0.9, abs=0.04)
 
 
+def test_no_series_of_a_panel_is_favoured(rng):
+    generator = fit(100 * np.arange(4)[:, None, None] + rng.standard_normal((4, 1, 50)))
+    levels = [generator.sample(6, 1, seed=seed).target.ravel() for seed in range(60)]
+    assert np.bincount(np.rint(np.ravel(levels) / 100).astype(int)) == pytest.approx(90, abs=12)
+
+
 def test_rainfall_keeps_its_zeros_and_its_tail(rng):
     real = np.exp(rng.normal(0, 1.2, 5000)) * (autoregression(rng, 5000, 0.6) > 1.05)
     sample = fit(dated(real)).sample(16, 5000).target

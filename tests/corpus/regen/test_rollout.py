@@ -47,7 +47,7 @@ def test_rollout_draws_from_gpytorchs_own_predictive_mean_and_variance():
 
 def test_polynomials_match_numpy():
     x = np.linspace(-30, 30, 2001, dtype=np.float32)
-    assert [rollout._tanh(each) for each in x] == pytest.approx(np.tanh(x), abs=3e-6)
+    assert [rollout.tanh(each) for each in x] == pytest.approx(np.tanh(x), abs=3e-6)
     assert [rollout._exp(each) for each in x[x < 6]] == pytest.approx(np.exp(x[x < 6]), rel=3e-5, abs=3e-7)
 
 
