@@ -24,6 +24,21 @@ def worst_drift(generator):
     return f"{np.median(ratios):.2f} / {ratios[np.abs(np.log(ratios)).argmax()]:.2f}"
 
 
+def scaling():
+    """Fit time for 5 seasonal variates, from a year of hours up by factors of ten."""
+    for length in (8760, 87_600, 876_000):
+        values = np.sin(np.arange(length) * np.pi / 12) + np.random.default_rng(0).standard_normal((5, length))
+        started = time.perf_counter()
+        ReGeN.fit(values)
+        print(
+            f"{length:,} × 5: {time.perf_counter() - started:.1f} s, peak memory {peak_gigabytes():.2f} GB", flush=True
+        )
+
+
+def peak_gigabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def main(folder, pictures=None):
     print("| Reference | Periods | Fit, s | Std | ACF lag 1 | ACF seasons | Cross-corr. | NN ratio | Drift | Failed |")
     for path in sorted(Path(folder).glob("*.parquet")):
@@ -53,7 +68,8 @@ def main(folder, pictures=None):
         print(f"| {' | '.join(cells)} |", flush=True)
         if pictures:
             side_by_side(reference, batch).savefig(Path(pictures, f"{path.stem}.png"))
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
+    print(f"Peak memory: {peak_gigabytes():.2f} GB")
+    scaling()
 
 
 if __name__ == "__main__":
