@@ -51,7 +51,9 @@ def synforecast_rate(series, copies=128):
     steps = pd.period_range(series.start, periods=series.target.shape[1]).to_timestamp()
     table = pd.DataFrame(series.target.T.astype(float), steps.rename("ds")).interpolate(limit_direction="both")
     table = table.rename(columns=str).melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index()
-    return rate(copies * len(table), lambda: SynAugment(seed=0).augment(table, n_augment=copies))
+    return rate(
+        copies * len(table), lambda: SynAugment(seed=0).augment(table[["unique_id", "ds", "y"]], n_augment=copies)
+    )
 
 
 def main(path):
