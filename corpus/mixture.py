@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ import torch
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.errors import require_seed
 from tsfoundry.hub.provenance import Provenance
 
 from .augment import EDITS, mixup
@@ -50,8 +49,7 @@ class Mixture:
     rows_per_block: int
 
     def __init__(self, recipe: Recipe, seed: int = 0) -> None:
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
+        require_seed(seed)
         self.layout, self.max_variates, self.seed = recipe.layout, recipe.max_variates, int(seed)
         self.sources = [LoadedSource(source, recipe) for source in recipe.sources]
         taken: set[str] = set()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -14,10 +15,17 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. Known: {', '.join(sorted(known))}.")
 
 
-def require_positive(**counts: float) -> None:
+def require_positive(**counts: int) -> None:
     for name, count in counts.items():
-        if not count > 0:
+        if not isinstance(count, Integral):
+            raise InputError(f"{name} must be a whole number, not {count!r}.")
+        if count < 1:
             raise InputError(f"{name} must be positive, not {count}.")
+
+
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
 
 
 def require_extra(module: str, extra: str) -> None:

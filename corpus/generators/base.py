@@ -4,14 +4,13 @@ import inspect
 import math
 from collections import Counter
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import torch
 
 from tsfoundry.hub.cards import Card
-from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.errors import InputError, require_positive, require_seed
 from tsfoundry.hub.model import HubModel
 from tsfoundry.hub.plotting import SYNTHETIC, grid
 from tsfoundry.hub.progress import log
@@ -25,8 +24,7 @@ MAX_SAMPLE_VALUES = 2**31  # 8 GB in one array
 
 
 def random_generator(seed: int) -> np.random.Generator:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    require_seed(seed)
     return np.random.Generator(np.random.SFC64(seed))
 
 
@@ -53,9 +51,7 @@ class Generator(HubModel):
         return self.draw(num_series, length, self.checked_rng(num_series, length, seed), temperature)
 
     def checked_rng(self, num_series: int, length: int, seed: int) -> np.random.Generator:
-        for name, count in (("num_series", num_series), ("length", length)):
-            if not isinstance(count, Integral) or count < 1:
-                raise InputError(f"{name} must be a whole number from 1 up, not {count!r}.")
+        require_positive(num_series=num_series, length=length)
         if (values := int(num_series) * self.num_variates * int(length)) > MAX_SAMPLE_VALUES:
             raise InputError(f"{values:,} values are too many for one sample ({MAX_SAMPLE_VALUES:,}). Build a corpus.")
         return random_generator(seed)

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -46,8 +45,6 @@ class Forecaster(HubModel):
         (time,) contexts of any lengths give one (series, time, 9) array. Each (variate, time) context is
         forecast jointly, and they give a list of (variate, time, 9) arrays.
         """
-        if not isinstance(prediction_length, Integral):
-            raise InputError(f"prediction_length must be a whole number, not {prediction_length!r}.")
         require_positive(prediction_length=prediction_length)
         arrays = [_checked(context, index) for index, context in enumerate(contexts)]
         if len({array.ndim for array in arrays}) > 1:

@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader
 
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import local_path, staged
+from tsfoundry.hub.precision import compute_dtype
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.provenance import Provenance
 from tsfoundry.hub.randomness import seeded
@@ -56,7 +57,7 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
         model = _initial_model(settings, rows).to(accelerator.device)
         plan = {**settings.asked(), **model.config.settings(), "data": rows.digest[:12]}
         plan["starting_weights"] = model.digest()[:12] if settings.init_from else None
-        dtype = _dtype(settings.precision, accelerator.device)
+        dtype = compute_dtype(settings.precision, accelerator.device)
         state = State(plan, model, build_optimisers(model, settings, dtype), [])
         if (out / CHECKPOINT).exists():
             state.load(out / CHECKPOINT)
@@ -169,16 +170,6 @@ def _initial_model(settings: Training, rows: Rows) -> Forecaster:
             model = Forecaster(**wanted)
     model.provenance = Provenance.merge([model.provenance, rows.provenance])
     return model
-
-
-def _dtype(precision: str, device: torch.device) -> torch.dtype:
-    """Emulated bfloat16 is far slower than float32, so `auto` takes it only where the hardware has it."""
-    if precision == "auto" and device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        instructions = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        native = device.type == "cpu" and instructions
-    return torch.bfloat16 if precision == "bf16" or (precision == "auto" and native) else torch.float32
 
 
 def _history(losses: list[float], settings: Training) -> pd.DataFrame:

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tsfoundry.hub.precision import compute_dtype
+
 from ...arrays import Floats, Ints, Mask
 from .config import STRIDE
 from .flow import FREE, Context, clock
-from .training import compute_dtype, in_chunks
+from .training import in_chunks
 
 if TYPE_CHECKING:
     from .model import UniFlow

@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tsfoundry.hub.precision import compute_dtype
+
 from ...arrays import Ints
 from ..optimise import optimise
 from ..windowed import TRAINING, Split
@@ -17,14 +19,6 @@ from .tokenizer import Tokenizer, splice
 
 CONTINUED = 0.25  # the share of windows that are trained as a continuation
 CHUNK_STEPS = 8192
-
-
-def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """`auto` is bfloat16 where the hardware has it, since emulating it is slower than float32."""
-    if precision == "auto" and device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
-    native = precision == "auto" and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native or precision == "bf16" else torch.float32
 
 
 def autocast(config: UniFlowConfig, device: torch.device) -> torch.autocast:
