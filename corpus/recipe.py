@@ -58,7 +58,7 @@ class Source(Settings):
             return self.generator
         if self.generator in GENERATORS:
             if not issubclass(kind := generator_class(str(self.generator)), FittedGenerator):
-                return kind(**self.settings)
+                return kind(kind.config_class(**self.settings))
             if not Path(self.generator).is_dir():
                 raise InputError(f"{self.generator} must be fitted first. Run `tsfoundry fit`, and give its folder.")
         elif not Path(self.generator).expanduser().exists() and not is_hub_id(self.generator):

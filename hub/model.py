@@ -16,6 +16,7 @@ from .config import HubConfig, read_config
 from .download import HUB_OPTIONS, model_folder
 from .errors import InputError, unknown_name
 from .files import local_path, staged
+from .hardware import named_device
 from .provenance import Provenance
 from .randomness import seeded
 from .upload import SHIM, model_artefact, push
@@ -152,9 +153,4 @@ def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
 def _device(device_map: Any) -> torch.device:
     if isinstance(device_map, dict) and device_map.keys() == {""}:
         device_map = device_map[""]
-    if device_map == "auto":
-        device_map = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.empty(0, device="cpu" if device_map is None else device_map).device
-    except (RuntimeError, TypeError, AssertionError):
-        raise InputError(f"device_map={device_map!r} is not one device of this machine, such as 'cpu'.") from None
+    return named_device("cpu" if device_map is None else device_map, "device_map")

@@ -89,6 +89,13 @@ class FittedGenerator(Generator):
         raise NotImplementedError
 
     @classmethod
+    def configure(cls, settings: dict[str, Any]) -> Any:
+        """A config from a user's settings, which may not name the fields that it lists as `FITTED`."""
+        for name in settings.keys() & getattr(cls.config_class, "FITTED", ()):
+            raise InputError(f"{name} is found by the fit and cannot be set. Reading options go to read_series.")
+        return cls.config_class(**settings)
+
+    @classmethod
     def fit(cls, reference: Any, *, seed: int = 0, **settings: Any) -> Self:
         """Fit to whatever `read_series` takes. `settings` are fields of the generator's config."""
         panel = usable_reference(read_series(reference))

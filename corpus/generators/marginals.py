@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import compiled
-from .regen.buffers import Buffers
+from .buffers import Buffers
 
 KNOTS = 128
 MIN_CALIBRATED = 100  # observations; fewer do not describe a distribution

@@ -42,7 +42,7 @@ class AutoGenerator:
         if not Path(name, "config.json").exists() and str(name) in GENERATORS:
             if issubclass(kind := generator_class(str(name)), FittedGenerator):
                 raise InputError(f"{name} has to be fitted first: tsfoundry fit {name} FILE --out DIR")
-            return kind(**options)  # priors run on the CPU, whatever the device
+            return kind(kind.config_class(**options))  # priors run on the CPU, whatever the device
         if str(name).isidentifier() and not Path(name).exists():
             raise InputError(f"{name}: no such folder, and not one of the generators: {', '.join(GENERATORS)}.")
         folder = model_folder(name, **options)

@@ -15,9 +15,11 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from tsfoundry.hub.hardware import named_device
+
 from ..series import Batch, Panel
 from .optimise import checkpoint_file, optimise
-from .windowed import TRAINING, Split, WindowedConfig, WindowedGenerator, fitting_device
+from .windowed import TRAINING, Split, WindowedConfig, WindowedGenerator
 
 CHUNK_STEPS = 2**16
 
@@ -121,7 +123,7 @@ class TimeGAN(WindowedGenerator):
         device: str | None = None,
         **settings: Any,
     ) -> Self:
-        config, place = cls.configure(settings), fitting_device(device)
+        config, place = cls.configure(settings), named_device(device or "auto", "device")
         split = Split.of(reference, config.window, hold_out=False)
         split.describe(config)
         model, starts = cls(config), split.starts[TRAINING]

@@ -20,8 +20,8 @@ from ..periods import step_numbers
 from ..quality.windows import Windows
 from ..series import Batch, Panel
 from .base import FittedGenerator
+from .buffers import Buffers
 from .marginals import Marginals
-from .regen.buffers import Buffers
 
 MAX_VARIATES = 512
 MAX_SCALES = 2048
@@ -159,12 +159,6 @@ class WindowedGenerator(FittedGenerator):
         self.marginals = Marginals(self.config.num_scales, self.num_variates)
         self.origins = Buffers(**{name: np.zeros(self.config.num_windows, int) for name in ("scale", "time", "start")})
 
-    @classmethod
-    def configure(cls, settings: dict[str, Any]) -> Any:
-        for name in settings.keys() & cls.config_class.FITTED:
-            raise InputError(f"{name} is found by the fit and cannot be set. Reading options go to read_series.")
-        return cls.config_class(**settings)
-
     def adopt(self, split: Split) -> None:
         """Take the reference's units and calendar."""
         for scale, (_, known) in enumerate(split.scales()):
@@ -204,14 +198,6 @@ class WindowedGenerator(FittedGenerator):
             "Training windows": f"{config.num_windows:,} of {config.window} steps",
         }
         return facts | {f"Left out, {reason}": f"{count:,}" for reason, count in config.left_out.items()}
-
-
-def fitting_device(name: str | None) -> torch.device:
-    """A GPU if there is one, unless `name` says otherwise."""
-    try:
-        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
-    except (RuntimeError, TypeError, AssertionError):
-        raise InputError(f"device={name!r} is not one device of this machine, such as 'cpu'.") from None
 
 
 def _blocks(series: Ints, window: int) -> Ints:

@@ -29,7 +29,7 @@ from .remote import download_dataset
 from .table import Table, from_arrow, from_frame, joined, leave_out, listed
 
 
-def read_series(source: Any, **options: Any) -> Panel:
+def read_series(source: Any, /, **options: Any) -> Panel:
     """Read real series from a file, a folder, a Hub dataset id, a table, a `datasets.Dataset`, or arrays.
 
     An array is (time,), (variate, time) or (series, variate, time), and a list of arrays has one for each series.

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from ...arrays import Floats, Ints, Mask, mean
 from ...compiled import compiled
 from ...seasons import Season, fit_season, phases, table_size
-from .buffers import Buffers
+from ..buffers import Buffers
 from .config import ReGeNConfig
 
 SLOW_WAVES = 32

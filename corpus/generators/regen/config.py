@@ -1,18 +1,18 @@
 """ReGeN's settings, and the shapes that a fit finds."""
 
 from dataclasses import field
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from tsfoundry.hub.config import HubConfig
 
 Stage = Literal["template", "filter", "gp", "draws", "coupling", "nonlinear", "calibration"]
-FITTED_FIELDS = {"freq", "dated", "num_series", "variate_names", "filters", "taps", "left_out"}
 
 
 class ReGeNConfig(HubConfig):
     model_type = "tsfoundry_regen"
+    FITTED: ClassVar[set[str]] = {"freq", "dated", "num_series", "variate_names", "filters", "taps", "left_out"}
 
     periods: list[Annotated[float, Field(ge=2, le=100_000)]] | None = None  # in steps; found when None
     min_variance_explained: Annotated[float, Field(ge=0, le=1)] = 0.01

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from ...arrays import Floats, Ints
+from ..buffers import Buffers
 from .backbone import slowest_residual
-from .buffers import Buffers
 from .config import ReGeNConfig
 from .history import History
 from .regression import Regression

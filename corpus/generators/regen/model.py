@@ -12,12 +12,12 @@ from ...arrays import Floats, Ints, mean
 from ...periods import find_seasons, step_numbers
 from ...series import Batch, Panel
 from ..base import FittedGenerator, check_temperature
+from ..buffers import Buffers
 from ..marginals import Marginals
 from . import plots
 from .backbone import Backbone, Layer, slowest_residual
 from .budget import within_budget
-from .buffers import Buffers
-from .config import FITTED_FIELDS, ReGeNConfig
+from .config import ReGeNConfig
 from .coupling import Coupling, plan_memory
 from .history import History
 from .parts import Parts
@@ -53,9 +53,7 @@ class ReGeN(FittedGenerator):
 
     @classmethod
     def learn(cls, reference: Panel, rng: np.random.Generator, **settings: Any) -> Self:
-        for name in settings.keys() & FITTED_FIELDS:
-            raise InputError(f"{name} is found by the fit and cannot be set. Reading options go to read_series.")
-        config, reference = ReGeNConfig(**settings), within_budget(reference, rng)
+        config, reference = cls.configure(settings), within_budget(reference, rng)
         first = reference[0]
         config.freq, config.dated, config.left_out = first.freq, first.dated, dict(reference.left_out)
         config.num_series, config.variate_names = len(reference), list(first.variate_names)

@@ -10,7 +10,7 @@ from scipy.fft import dct, idct
 from scipy.ndimage import uniform_filter1d
 
 from ...arrays import Floats, Ints, Mask
-from ..regen.buffers import Buffers
+from ..buffers import Buffers
 from .config import STRIDE, UniFlowConfig
 
 SINGLE_BANDS = 12  # the lowest frequencies have a band each, and later bands grow by a quarter

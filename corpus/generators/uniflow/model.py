@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.hardware import named_device
 from tsfoundry.hub.randomness import seeded
 from tsfoundry.hub.settings import read_preset, validate
 
@@ -17,10 +18,10 @@ from ...arrays import Floats, Ints, Mask
 from ...periods import find_periods
 from ...series import Batch, Panel
 from ..base import check_temperature
+from ..buffers import Buffers
 from ..marginals import Marginals
 from ..optimise import checkpoint_file
-from ..regen.buffers import Buffers
-from ..windowed import TRAINING, Split, WindowedGenerator, fitting_device
+from ..windowed import TRAINING, Split, WindowedGenerator
 from . import diagnostics
 from .calibration import Pilot, choose_novelty, measure
 from .config import UniFlowConfig
@@ -60,7 +61,7 @@ class UniFlow(WindowedGenerator):
     ) -> Self:
         """`settings` override the `preset`'s. A fit that is given the same `checkpoints` folder again resumes."""
         chosen = validate(dict[str, Any], read_preset("uniflow", str(preset)), str(preset)) if preset else {}
-        config, place = cls.configure(chosen | settings), fitting_device(device)
+        config, place = cls.configure(chosen | settings), named_device(device or "auto", "device")
         split = Split.of(reference, config.window)
         split.describe(config)
         config.periods = _periods(split) if config.periods is None else config.periods

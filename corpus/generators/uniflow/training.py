@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsfoundry.hub.precision import compute_dtype
+from tsfoundry.hub.hardware import compute_dtype
 
 from ...arrays import Ints
 from ..optimise import optimise

@@ -202,6 +202,8 @@ def test_every_augmentation_at_once_keeps_lengths_and_finiteness(layout):
         ({"sources": [{"generator": "cauker", "weight": -1}]}, "sources.0.weight"),
         ({"sources": [{"generator": "cauker", "settings": {"nodes": 1}}]}, "num_nodes"),
         ({"sources": [{"generator": KernelSynth(), "settings": {"max_kernels": 1}}]}, "takes no `settings`"),
+        ({"sources": [{"generator": "cauker", "settings": {"config": 1}}]}, "setting 'config'"),
+        ({"sources": [{"series": [1.0, 2.0], "settings": {"source": 1}}]}, "reading option 'source'"),
         (MIX | {"length": [9, 3]}, "from low to high"),
         (MIX | {"length": 10**9}, "over the limit"),
         (MIX | {"augmentations": {"gaps": 5}}, "augmentations.gaps"),

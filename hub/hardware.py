@@ -1,6 +1,20 @@
-"""The floating-point type that a model computes in."""
+"""The device that a model computes on, and the floating-point type that it computes in."""
+
+from typing import Any
 
 import torch
+
+from .errors import InputError
+
+
+def named_device(name: Any, option: str) -> torch.device:
+    """`auto` is a GPU if there is one."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, TypeError, AssertionError):
+        raise InputError(f"{option}={name!r} is not one device of this machine, such as 'cpu'.") from None
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
