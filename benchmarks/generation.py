@@ -1,10 +1,11 @@
 """The standard generation benchmark, with a held-out part that tells generating from copying.
 
-    python benchmarks/generation.py DATA OUT [--sets etth energy] [--rows uniflow copier] [--repeats 5]
+    python benchmarks/generation.py fit DATA OUT [--sets etth energy] [--rows uniflow copier]
+    python benchmarks/generation.py score DATA OUT [--sets etth energy] [--rows uniflow copier] [--repeats 5]
 
-DATA holds ETTh1.csv, stock_data.csv and energy_data.csv.gz. Each row is saved under OUT as it finishes and is not run
-again; every finished row is printed at the end. Times are the processor seconds of one thread, and a fit's
-leaves out whatever it found in OUT/checkpoints, such as the tokenizer of an earlier row.
+DATA holds ETTh1.csv, stock_data.csv and energy_data.csv.gz. `fit` fits and samples, and times both, so it needs an idle
+machine; `score` does not. Each row is saved under OUT as it finishes and is not run again. A fit's time leaves out
+whatever it found in OUT/checkpoints, such as the tokenizer of an earlier row.
 """
 
 import argparse
@@ -15,10 +16,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 from threadpoolctl import threadpool_limits
 
-from tsfoundry.corpus import ReGeN, TimeGAN, UniFlow, read_series
+from tsfoundry.corpus import AutoGenerator, ReGeN, TimeGAN, UniFlow, read_series
 from tsfoundry.corpus.arrays import standardise
 from tsfoundry.corpus.generators.uniflow.config import UniFlowConfig
 from tsfoundry.corpus.generators.windowed import CHECK, TRAINING, Split
@@ -27,6 +27,7 @@ from tsfoundry.corpus.quality.windows import Windows, nearest_distances
 
 FILES = {"stock": "stock_data.csv", "etth": "ETTh1.csv", "energy": "energy_data.csv.gz"}
 SETS = ["sine", "stock", "etth", "energy", "etth-64", "etth-256"]
+SAMPLED_STEPS = 1_200_000  # every window of each set, but for a random 4,687 on each side at length 256
 EMBEDDED_STEPS = 120_000  # Context-FID embeds this many steps' worth of windows from each side
 
 KINDS = {"uniflow": UniFlow, "regen": ReGeN, "timegan": TimeGAN}
@@ -59,8 +60,8 @@ def load(data, name):
 
 
 def timed(call):
-    started = time.process_time()
-    return call(), time.process_time() - started
+    started = time.perf_counter()
+    return call(), time.perf_counter() - started
 
 
 class Task:
@@ -75,6 +76,10 @@ class Task:
     def part(self, part):
         return self.split.target.T[self.split.starts[part][:, None] + np.arange(self.window)].mT
 
+    def scaled(self, windows):
+        """The protocol scales each file from 0 to 1, and takes Sine as it is made."""
+        return windows if self.name == "sine" else scores.unit_scale(windows, self.real)
+
     def distance(self, windows):
         known = self.split.target[:, self.split.part == TRAINING]
         some = standardise(windows[:: max(1, len(windows) // 2048)], known)
@@ -82,65 +87,76 @@ class Task:
 
     @cached_property
     def embed(self):
-        encode = scores.context_embedding(scores.unit_scale(self.real))
+        encode = scores.context_embedding(self.scaled(self.real))
         count = max(2000, EMBEDDED_STEPS // self.window)
         return lambda windows: encode(windows[np.random.default_rng(0).permutation(len(windows))[:count]])
 
     @cached_property
     def embedded(self):
-        return self.embed(scores.unit_scale(self.real))
+        return self.embed(self.scaled(self.real))
 
     def fit(self, row):
+        """Leave the row's model and its samples in OUT. The sample is timed on one thread."""
+        if row == "copier":
+            return {}
         kind, settings = row.partition("-")[0], dict((MAIN | ABLATIONS)[row])
         if kind != "regen":  # rows with the same tokenizer, or the same flow, find its finished checkpoint
             settings |= {"window": self.window, "checkpoints": self.out / "checkpoints"}
         if kind == "timegan":
-            settings["max_steps"] = 12_000 // self.window
-        generator, seconds = timed(lambda: KINDS[kind].fit(self.series, **settings))
-        generator.save_pretrained(self.out / "models" / f"{self.name}.{row}")
-        return generator, seconds
+            settings["max_steps"] = min(500, 24_000 // self.window)
+        generator, fitting = timed(lambda: KINDS[kind].fit(self.series, **settings))
+        generator.save_pretrained(self.model(row))
+        options = {"steps": 20, "precision": "fp32"} if row.endswith("fp32") else {}
+        count = min(len(self.real), SAMPLED_STEPS // self.window)
+        with threadpool_limits(1):
+            generator.sample(8, self.window, seed=0, **options)
+            batch, sampling = timed(lambda: generator.sample(count, self.window, seed=1, **options))
+        np.save(self.out / f"{self.name}.{row}.npy", batch.target)
+        return {"fit s": fitting, "k values/s": batch.target.size / sampling / 1000}
 
-    def run(self, row, repeats, brief):
-        count, result = len(self.real), {"set": self.name, "row": row}
-        if row == "copier":
-            known = self.part(TRAINING)
-            fake = known[np.random.default_rng(0).integers(len(known), size=count)]
-        else:
-            generator, result["fit s"] = self.fit(row)
-            options = {"steps": 20, "precision": "fp32"} if row.endswith("fp32") else {}
-            batch, seconds = timed(lambda: generator.sample(count, self.window, seed=1, **options))
-            fake, result["k values/s"] = batch.target, batch.target.size / seconds / 1000
+    def model(self, row):
+        return self.out / "models" / f"{self.name}.{row}"
+
+    def score(self, row, repeats):
+        result, rng = {}, np.random.default_rng(0)
+        count = min(len(self.real), SAMPLED_STEPS // self.window)
+        fake = (
+            rng.choice(self.part(TRAINING), count) if row == "copier" else np.load(self.out / f"{self.name}.{row}.npy")
+        )
         if row.startswith("uniflow"):
+            generator = AutoGenerator.from_pretrained(self.model(row))
             known = set(map(bytes, generator.encode(self.part(TRAINING))))
             for column, windows in (("repeats", fake[:4096]), ("held-out repeats", self.part(CHECK))):
                 result[column] = np.mean([bytes(tokens) in known for tokens in generator.encode(windows)])
         result["ratio"] = self.distance(fake) / self.distance(self.part(CHECK))
-        real, fake = scores.unit_scale(self.real), scores.unit_scale(fake, self.real)
+        real = self.scaled(self.real[np.sort(rng.permutation(len(self.real))[:count])])
+        fake = self.scaled(fake)
         discriminative = [scores.discriminative_score(real, fake, seed=seed) for seed in range(repeats)]
         result |= {"DS": np.mean(discriminative), "DS sd": np.std(discriminative), "runs": repeats}
-        if not brief:
-            result["PS"] = np.mean([scores.predictive_score(real, fake, seed=seed) for seed in range(repeats)])
-            result["C-FID"] = scores.frechet_distance(self.embedded, self.embed(fake))
+        result["PS"] = np.mean([scores.predictive_score(real, fake, seed=seed) for seed in range(repeats)])
+        result["C-FID"] = scores.frechet_distance(self.embedded, self.embed(fake))
         return result | {"corr": scores.correlational_score(real, fake)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("stage", choices=["fit", "score"])
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
     parser.add_argument("--rows", nargs="+", default=list(MAIN), choices=list(MAIN | ABLATIONS))
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--brief", action="store_true", help="leave PS and Context-FID to a later run")
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for name in arguments.sets:
         task = Task(name, arguments.data, arguments.out)
         for row in arguments.rows:
             path = arguments.out / f"{name}.{row}.json"
-            if not path.exists() or not (arguments.brief or "PS" in json.loads(path.read_text())):
-                path.write_text(line := json.dumps(task.run(row, arguments.repeats, arguments.brief), default=float))
-                print(line, flush=True)
+            result = json.loads(path.read_text()) if path.exists() else {"set": name, "row": row} | task.fit(row)
+            if arguments.stage == "score" and "DS" not in result:
+                result |= task.score(row, arguments.repeats)
+            path.write_text(line := json.dumps(result, default=float))
+            print(line, flush=True)
 
     rows = [json.loads(path.read_text()) for path in sorted(arguments.out.glob("*.json"))]
     for model, figures in PUBLISHED.items():
@@ -152,6 +168,4 @@ def main():
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
-        main()
+    main()

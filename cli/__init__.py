@@ -4,7 +4,7 @@ import typer
 
 from tsfoundry.hub.errors import one_line_errors
 
-from . import build, evaluate, fit, push, report, run, sample, transfer
+from . import build, compare, evaluate, fit, push, report, run, sample, transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
@@ -15,6 +15,7 @@ app.command()(transfer.transfer)
 app.command()(push.push)
 app.command()(build.build)
 app.command()(evaluate.evaluate)
+app.command()(compare.compare)
 
 
 @app.callback()

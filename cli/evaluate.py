@@ -14,7 +14,10 @@ def evaluate(
     windows: script.WindowCount = None,
     seasonality: script.Seasonality = None,
     joint: script.Joint = False,
+    leaderboard: script.Leaderboard = False,
 ) -> None:
     """Score models against seasonal naive, on a suite or on your own file."""
     split = {"prediction_length": prediction_length, "windows": windows, "seasonality": seasonality}
-    script.evaluate_and_print(models, suite, out, data=data, joint=joint, reading=reading, **split)
+    script.evaluate_and_print(
+        models, suite, out, data=data, joint=joint, leaderboard=leaderboard, reading=reading, **split
+    )

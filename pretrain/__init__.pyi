@@ -1,4 +1,5 @@
 from .chain import run_chain as run_chain
+from .comparison.compare import compare_corpora as compare_corpora
 from .evaluation.scoring import evaluate_models as evaluate_models
 from .evaluation.summary import summarise as summarise
 from .forecaster.config import ForecasterConfig as ForecasterConfig

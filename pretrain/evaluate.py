@@ -17,6 +17,7 @@ PredictionLength = Annotated[int | None, typer.Option(min=1, help="For a data fi
 WindowCount = Annotated[int | None, typer.Option(min=1, help="For a data file: test windows in each series.")]
 Seasonality = Annotated[int | None, typer.Option(min=1, help="For a data file: the season of MASE and the baseline.")]
 Joint = Annotated[bool, typer.Option("--joint", help="Forecast the variates of a series together.")]
+Leaderboard = Annotated[bool, typer.Option("--leaderboard", help="Also write GIFT-Eval's all_results.csv.")]
 
 
 def evaluate_and_print(models: list[str], suite: str, out: Path, **options: Any) -> None:
@@ -37,10 +38,11 @@ def main(
     windows: WindowCount = None,
     seasonality: Seasonality = None,
     joint: Joint = False,
+    leaderboard: Leaderboard = False,
 ) -> None:
     """Score models against seasonal naive."""
     split = {"prediction_length": prediction_length, "windows": windows, "seasonality": seasonality}
-    evaluate_and_print(models, suite, out, data=data, joint=joint, **split)
+    evaluate_and_print(models, suite, out, data=data, joint=joint, leaderboard=leaderboard, **split)
     leave_together()
 
 

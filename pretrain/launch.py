@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -28,6 +28,16 @@ def processes() -> "PartialState":
     if {"ACCELERATE_MIXED_PRECISION", "MASTER_ADDR"} <= os.environ.keys() and "WORLD_SIZE" not in os.environ:
         raise InputError(f"Several processes were asked for, but one was started. {_CPU_RANKS}")
     return state
+
+
+def require_one_process(what: str) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError(f"{what} takes one process. For several, build a corpus and launch pretrain/train.py.")
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {key: value for key, value in options.items() if value is not None}
 
 
 def run_script(command: Callable[..., None]) -> None:

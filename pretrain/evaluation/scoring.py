@@ -21,6 +21,7 @@ from tsfoundry.hub.settings import validate
 from ..launch import processes
 from ..predictor import QUANTILE_LEVELS, QuantileModel
 from .baselines import SEASONAL_NAIVE, SeasonalNaive, load_model, usable_seasonality
+from .leaderboard import LEADERBOARD, OtherMetrics, leaderboard_table
 from .suites import Split, Suite, Task, Windows, cut_windows, load_suite
 
 SCORES = "scores.csv"
@@ -34,6 +35,7 @@ def evaluate_models(
     *,
     data: str | Path | None = None,
     joint: bool = False,
+    leaderboard: bool = False,
     reading: dict[str, Any] | None = None,
     **split: int | None,
 ) -> pd.DataFrame:
@@ -41,6 +43,7 @@ def evaluate_models(
 
     `models` are names, or objects with `predict_quantiles` by name. `suite`, `data` and `reading` are as in
     `load_suite`, and `split` are the fields of `Split`. With `joint`, a series' variates are forecast together.
+    With `leaderboard`, the table has all of GIFT-Eval's metrics, and `out` also gets its `all_results.csv`.
     """
     state = processes()
     if out is not None:
@@ -51,36 +54,48 @@ def evaluate_models(
             names = map(str, [models] if isinstance(models, str | Path) else models)
             models = {name: load_model(name, state.device) for name in names if name != SEASONAL_NAIVE}
     state.wait_for_everyone()
-    scores = score_suite(models, tasks, joint=joint)
+    scores = score_suite(models, tasks, joint=joint, leaderboard=leaderboard)
     if out is not None and state.is_main_process:
-        write_scores(scores, Path(out))
+        (local_path(out) / LEADERBOARD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+        write_scores(scores, local_path(out))
     return scores
 
 
-def score_suite(models: Mapping[str, QuantileModel], suite: Suite, *, joint: bool = False) -> pd.DataFrame:
+def score_suite(
+    models: Mapping[str, QuantileModel], suite: Suite, *, joint: bool = False, leaderboard: bool = False
+) -> pd.DataFrame:
     """Each rank scores its share of the tasks, and all get the whole table. Its `attrs` say how much was scored."""
     state = processes()
     share = list(enumerate(suite.tasks))[state.process_index :: state.num_processes]
     shown = track(share, "Scoring") if state.is_main_process else share
-    scored = gather_object([(index, score_task(models, task, suite.read(task), joint)) for index, task in shown])
+    scored = gather_object(
+        [(index, score_task(models, task, suite.read(task), joint, leaderboard)) for index, task in shown]
+    )
     scores = pd.DataFrame([row for _, rows in sorted(scored) for row in rows])
     scores.attrs.update(suite=suite.name, tasks_defined=suite.defined)
     return scores
 
 
 def write_scores(scores: pd.DataFrame, folder: Path) -> None:
+    scores = scores.assign(task=scores.task.map(escape), model=scores.model.map(escape))
     with staged(folder / SCORES) as draft:
-        scores.assign(task=scores.task.map(escape), model=scores.model.map(escape)).to_csv(draft, index=False)
+        scores.to_csv(draft, index=False)
+    if "num_variates" in scores:
+        with staged(folder / LEADERBOARD) as draft:
+            leaderboard_table(scores).to_csv(draft, index=False)
 
 
 def _check_destination(folder: Path) -> None:
     """Earlier scores may be replaced, and nothing else."""
+    headers = {folder / SCORES: b"task,model,crps,mase,relative_crps,", folder / LEADERBOARD: b"dataset,model,eval_"}
     for entry in [folder] if folder.is_file() else folder.glob("[!.]*"):
-        if entry != folder / SCORES or not entry.read_bytes().startswith(b"task,model,crps,mase,relative_crps,"):
+        if not ((folder / SCORES).exists() and entry in headers and entry.read_bytes().startswith(headers[entry])):
             raise InputError(f"{folder} holds something other than scores. Choose a new or empty folder.")
 
 
-def score_task(models: Mapping[str, QuantileModel], task: Task, panel: Panel, joint: bool) -> list[dict[str, Any]]:
+def score_task(
+    models: Mapping[str, QuantileModel], task: Task, panel: Panel, joint: bool, leaderboard: bool = False
+) -> list[dict[str, Any]]:
     windows = cut_windows(task, panel)
     errors = [_seasonal_errors(context, windows.seasonality) for context in windows.contexts]
     unscaled = int((np.concatenate(errors) == 0).sum())
@@ -88,7 +103,7 @@ def score_task(models: Mapping[str, QuantileModel], task: Task, panel: Panel, jo
         if count:
             log.warning("%s: left out %d %s", task.task, count, reason)
     scored: dict[str, QuantileModel] = {**models, SEASONAL_NAIVE: SeasonalNaive(windows.seasonality)}
-    scores = {name: _score(name, model, windows, errors, joint) for name, model in scored.items()}
+    scores = {name: _score(name, model, windows, errors, joint, leaderboard) for name, model in scored.items()}
     naive = scores[SEASONAL_NAIVE]
     return [
         {
@@ -105,6 +120,7 @@ def score_task(models: Mapping[str, QuantileModel], task: Task, panel: Panel, jo
             "windows": sum(map(len, windows.labels)),
             "windows_left_out": windows.left_out.total(),
             "windows_left_out_of_mase": unscaled,
+            **({**score, "num_variates": len(panel[0].target)} if leaderboard else {}),
         }
         for name, score in scores.items()
     ]
@@ -120,10 +136,11 @@ def _seasonal_errors(context: NDArray[np.float32], seasonality: int) -> NDArray[
 
 
 def _score(
-    name: str, model: QuantileModel, windows: Windows, errors: list[NDArray[np.float64]], joint: bool
+    name: str, model: QuantileModel, windows: Windows, errors: list[NDArray[np.float64]], joint: bool, leaderboard: bool
 ) -> dict[str, float]:
     crps, mase = MeanWeightedSumQuantileLoss(QUANTILE_LEVELS)(axis=None), MASE()(axis=None)
     covered, observed, scaled = 0, 0, False
+    others = OtherMetrics()
     for start in range(0, len(windows.contexts), _WINDOWS_PER_BATCH):
         part = slice(start, start + _WINDOWS_PER_BATCH)
         contexts = windows.contexts[part] if joint else [row for context in windows.contexts[part] for row in context]
@@ -139,6 +156,8 @@ def _score(
             crps.update(data)
             covered += ((data["0.1"] <= label) & (label <= data["0.9"])).sum()
             observed += label.count()
+            if leaderboard:
+                others.update(data)
         if (~np.ma.getmaskarray(label) & (data["seasonal_error"] > 0)).any():
             mase.update(data)
             scaled = True
@@ -147,6 +166,7 @@ def _score(
             "crps": _finite(crps.get()),
             "mase": _finite(mase.get()) if scaled else np.nan,
             "coverage_80": float(covered / observed),
+            **({name: _finite(value) for name, value in others.get().items()} if leaderboard else {}),
         }
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -61,16 +62,16 @@ class Windows:
 
 @dataclass(frozen=True)
 class Suite:
-    """`tasks` are those whose data is at hand, out of `defined`. A user's own data comes already read, as `panel`."""
+    """`tasks` are those whose data is at hand, out of `defined`. A user's own data comes already read, by task."""
 
     name: str
     root: Path
     tasks: list[Task]
     defined: int
-    panel: Panel | None = None
+    panels: Mapping[str, Panel] = field(default_factory=dict)
 
     def read(self, task: Task) -> Panel:
-        return self.panel or read_series(self.root / task.folder)
+        return self.panels.get(task.task) or read_series(self.root / task.folder)
 
 
 def load_suite(
@@ -87,7 +88,7 @@ def load_suite(
         panel = read_series(name, **reading or {})
         log.info("%s", panel.summary())
         task = Task(task=panel.name, folder="", **(split or Split()).model_dump())
-        return Suite(panel.name, Path(), [task], 1, panel)
+        return Suite(panel.name, Path(), [task], 1, {panel.name: panel})
     if reading or (split and split != Split()):
         raise InputError(f"{name} defines its own tasks, so options for reading and splitting a file do not apply.")
     listing, root = listed
@@ -103,6 +104,17 @@ def load_suite(
     if not found:
         raise InputError(f"{root} has no data of {name}. It should hold {listing.tasks[0].folder}, for one.")
     return Suite(Path(name).resolve().stem, root, found, len(listing.tasks))
+
+
+def hold_out(panels: Mapping[str, Panel], split: Split) -> tuple[Suite, dict[str, Panel]]:
+    """A suite of each panel's last windows, and the panels without those windows."""
+    tasks, earlier = [], {}
+    for name, panel in panels.items():
+        tasks.append(Task(task=name, folder="", **split.model_dump()))
+        steps = math.prod(_extent(tasks[-1], panel))
+        kept = [replace(each, target=each.target[:, :-steps]) for each in panel if each.target.shape[1] > steps]
+        earlier[name] = replace(panel, series=kept)
+    return Suite("held-out windows", Path(), tasks, len(tasks), panels), earlier
 
 
 def _listed(name: str) -> tuple[_Listing, Path] | None:
@@ -122,7 +134,8 @@ def _listed(name: str) -> tuple[_Listing, Path] | None:
     return None
 
 
-def cut_windows(task: Task, panel: Panel) -> Windows:
+def _extent(task: Task, panel: Panel) -> tuple[int, int]:
+    """The prediction length, and the number of windows."""
     first, lengths = panel[0], [series.target.shape[1] for series in panel]
     if len(frequencies := {series.freq.partition("-")[0] for series in panel}) > 1:
         raise InputError(f"{task.task} mixes frequencies ({', '.join(sorted(frequencies))}). Score each on its own.")
@@ -134,11 +147,16 @@ def cut_windows(task: Task, panel: Panel) -> Windows:
             f"{task.task}: {count} × {horizon} test steps leave no context in series of up to {max(lengths):,} steps. "
             "Shorten the prediction length or use fewer windows."
         )
+    return horizon, count
+
+
+def cut_windows(task: Task, panel: Panel) -> Windows:
+    first, (horizon, count) = panel[0], _extent(task, panel)
     known = first.dated or first.freq != PLACEHOLDER_START.freqstr
     seasonality = task.seasonality or (get_seasonality(first.start.freq) if known else 1)
     windows = Windows(task.task, horizon, seasonality)
-    for series, length in zip(panel, lengths, strict=True):
-        observed = np.isfinite(series.target)
+    for series in panel:
+        observed, length = np.isfinite(series.target), series.target.shape[1]
         begins = np.where(observed.any(1), observed.argmax(1), length)
         for origin in range(length - count * horizon, length, horizon):
             usable = begins < origin

@@ -13,7 +13,7 @@ from rich.text import Text
 from .baselines import SEASONAL_NAIVE
 
 MIN_TASKS_FOR_INTERVAL = 3
-_RESAMPLES = 4000
+RESAMPLES = 4000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Mean:
         value = float(np.exp(logs.mean())) if len(logs) else np.nan
         if len(logs) < MIN_TASKS_FOR_INTERVAL:
             return cls(value, np.nan, np.nan, len(logs))
-        means = np.exp(np.random.default_rng(0).choice(logs, (_RESAMPLES, len(logs))).mean(1))
+        means = np.exp(np.random.default_rng(0).choice(logs, (RESAMPLES, len(logs))).mean(1))
         low, high = np.quantile(means, [0.025, 0.975])
         return cls(value, float(low), float(high), len(logs))
 

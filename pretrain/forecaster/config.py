@@ -1,7 +1,7 @@
 """The forecaster's settings, and the grid of cells that they imply."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,14 @@ from tsfoundry.hub.errors import InputError
 class ForecasterConfig(HubConfig):
     model_type = "tsfoundry_forecaster"
 
+    architecture: Literal["gated", "patchtst"] = "gated"
     context_length: PositiveInt = 2048
     horizon_length: PositiveInt = 1024  # later steps reuse the last cell's gates and spread
     cells_per_patch: PositiveInt = 16
     patches_per_scale: PositiveInt = 2
     num_seasons: PositiveInt = 2
+    autoregression_order: NonNegativeInt = 0
+    empirical_quantiles: bool = False
     hidden_size: PositiveInt = 96
     feed_forward_size: PositiveInt = 256
     num_layers: PositiveInt = 3

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from tsfoundry.corpus.arrays import Floats, Ints
 from tsfoundry.corpus.compiled import compiled
 
+from .autoregression import extend
 from .config import ForecasterConfig
 from .leads import MAX_LEAD, find_leads
-from .seasons import PAST_LINES, PATHS, find_period, smooth, variograms
+from .quantiles import GAPS, sample_gaps
+from .seasons import AVERAGE, PAST_LINES, PATHS, find_period, smooth, variograms
 
 _PLAIN_LINES = 4  # observed, value, change, absolute change
 _MEAN_SPANS = (1, 4, 16, 128, 1 << 30)
@@ -26,11 +28,15 @@ class Sizes(NamedTuple):
     summary: int
     paths: int
     hints: int
+    samples: int
 
     @classmethod
-    def of(cls, seasons: int) -> "Sizes":
-        lines, paths = _PLAIN_LINES + PAST_LINES * seasons, _LEVELS + PATHS * seasons + DRIFTS
-        return cls(lines, 4 + 5 * seasons, paths, paths - 1 + seasons + 8 + LEAD_HINTS)
+    def of(cls, config: ForecasterConfig) -> "Sizes":
+        seasons, samples = config.num_seasons, 3 * config.empirical_quantiles
+        fitted = 2 * seasons * (config.autoregression_order > 0)
+        paths = _LEVELS + PATHS * seasons + fitted + 2 * config.empirical_quantiles + DRIFTS
+        hints = paths - 1 + seasons + fitted + samples + 8 + LEAD_HINTS
+        return cls(_PLAIN_LINES + PAST_LINES * seasons, 4 + 5 * seasons, paths, hints, samples)
 
 
 class Features(NamedTuple):
@@ -44,6 +50,7 @@ class Features(NamedTuple):
     paths: Floats  # (series, query, path) simple forecasts, of which the last DRIFTS are drifts
     hints: Floats  # (series, query, feature)
     unit: Floats  # (series, query) the usual change over so many steps
+    gaps: Floats  # (series, query, sample, gap) between the quantiles of samples of the context
 
 
 def describe(
@@ -54,7 +61,7 @@ def describe(
     config: ForecasterConfig,
 ) -> Features:
     """The features of (time,) contexts in consecutive groups, for the first `counts` of (series, query) `steps`."""
-    size, sizes = len(contexts), Sizes.of(config.num_seasons)
+    size, sizes = len(contexts), Sizes.of(config)
     width = min(max(map(len, contexts)), config.context_length)
     values, flat = np.zeros((2, size, width), np.float32)
     observed = np.zeros((size, width), np.bool_)
@@ -70,12 +77,15 @@ def describe(
     paths = np.zeros((*steps.shape, sizes.paths), np.float32)
     hints = np.zeros((*steps.shape, sizes.hints), np.float32)
     unit = np.ones(steps.shape, np.float32)
+    gaps = np.zeros((*steps.shape, sizes.samples, GAPS), np.float32)
     variogram, leads = variograms(flat, lengths), find_leads(values, lengths, group_sizes)
-    grid = past_edges, future_edges, config.horizon_length, config.num_seasons
+    grid = past_edges, future_edges, config.horizon_length, config.num_seasons, config.autoregression_order
     for row, (length, count) in enumerate(zip(lengths, counts, strict=True)):
         series = values[row, :length], observed[row, :length], variogram[row, :length], slope[row], leads[row]
-        _describe(*series, steps[row, :count], *grid, cells[row], summary[row], paths[row], hints[row], unit[row])
-    return Features(origin, scale, lengths, cells, summary, paths, hints, unit)
+        _describe(
+            *series, steps[row, :count], *grid, cells[row], summary[row], paths[row], hints[row], unit[row], gaps[row]
+        )
+    return Features(origin, scale, lengths, cells, summary, paths, hints, unit, gaps)
 
 
 @compiled()
@@ -124,11 +134,13 @@ def _describe(
     future_edges: Ints,
     horizon: int,
     seasons: int,
+    order: int,
     cells: Floats,
     summary: Floats,
     paths: Floats,
     hints: Floats,
     unit: Floats,
+    gaps: Floats,
 ) -> None:
     """One series' rows of `Features`. The cells and hints are still to go through asinh."""
     length, drifts = len(values), paths.shape[1] - DRIFTS
@@ -148,7 +160,10 @@ def _describe(
     summary[0], summary[1] = np.log(length) / 2 - 2.5, np.log(usual[0]) / 2
     summary[2], summary[3] = np.arcsinh(low), np.arcsinh(high)
 
+    for query, step in enumerate(steps):
+        unit[query] = usual[min(step, len(usual) - 1)]
     period, recent_slope = 1, 0.0
+    next_path, next_hint = _LEVELS + PATHS * seasons, paths.shape[1] - 1 + seasons
     for season in range(seasons):
         period, strength = find_period(variogram, period)
         line, path, entry = _PLAIN_LINES + PAST_LINES * season, _LEVELS + PATHS * season, 4 + 5 * season
@@ -164,7 +179,23 @@ def _describe(
             phase = step % period
             for each in range(PATHS):
                 paths[query, path + each] = ahead[each, phase]
-            hints[query, paths.shape[1] - 1 + season] = 8 * ahead[PATHS, phase] / usual[min(step, len(usual) - 1)]
+            hints[query, paths.shape[1] - 1 + season] = 8 * ahead[PATHS, phase] / unit[query]
+        if order:
+            _fitted(
+                values,
+                variogram,
+                ahead[AVERAGE],
+                order,
+                steps,
+                horizon,
+                unit,
+                paths[:, next_path:],
+                hints[:, next_hint:],
+            )
+            next_path, next_hint = next_path + 2, next_hint + 2
+        if gaps.shape[1] and not season:
+            _sampled(values, ahead[AVERAGE], steps, unit, paths[:, next_path:], hints[:, next_hint:], gaps)
+            next_path, next_hint = next_path + 2, next_hint + 3
 
     for cell in range(len(past_edges) - 1):
         if past_edges[cell] < length:
@@ -181,7 +212,6 @@ def _describe(
     last_slope = (values[length - 1] - values[max(length - 3, 0)]) / 2
     for query, step in enumerate(steps):
         distance = min(step + 1, horizon)
-        unit[query] = usual[min(step, len(usual) - 1)]
         # Each drift is damped, the sooner the less of the past it rests on.
         paths[query, drifts] = last_slope * distance / (1 + distance / 8)
         paths[query, drifts + 1] = recent_slope * distance / (1 + distance / (4 * max(period, 6)))
@@ -195,6 +225,88 @@ def _describe(
         if step < MAX_LEAD:
             paths[query, drifts + 3] = leads[0, step]
             hint[-2], hint[-1] = leads[0, step] * per_unit, 4 * leads[1, step]
+
+
+@compiled()
+def _fitted(
+    values: Floats,
+    variogram: Floats,
+    cycle: Floats,
+    order: int,
+    steps: Ints,
+    horizon: int,
+    unit: Floats,
+    paths: Floats,
+    hints: Floats,
+) -> None:
+    """Two paths from an average `cycle` that starts at the origin, and as hints the errors of two."""
+    length, period = len(values), len(cycle)
+    residuals = _residuals(values, cycle, min(length, 768))
+    mean, deviation = extend(residuals, order, min(steps[-1] + 1, horizon))
+    span = min(length, period * max(24 // period, 1), len(residuals) if period < 768 else length)
+    level, middle, product, power = _mean(values, length - span, length), _mean(cycle, 0, period), 0.0, 1e-9
+    for back in range(1, span + 1):
+        shape = cycle[-back % period] - middle
+        product, power = product + shape * (values[length - back] - level), power + shape * shape
+    gain = min(max(product / power, 0.0), 3.0)
+    for query, step in enumerate(steps):
+        near, usual = min(step, len(mean) - 1), cycle[step % period]
+        paths[query, 0], paths[query, 1] = usual + mean[near], level + gain * (usual - middle)
+        lag = min(min(step, horizon) // period + 1, max(length // (2 * period), 1)) * period
+        hints[query, 0] = 4 * deviation[near] / unit[query]
+        hints[query, 1] = 4 * np.sqrt(variogram[min(lag, length - 1)]) / unit[query]
+
+
+@compiled()
+def _sampled(
+    values: Floats,
+    cycle: Floats,
+    steps: Ints,
+    unit: Floats,
+    paths: Floats,
+    hints: Floats,
+    gaps: Floats,
+) -> None:
+    """The quantiles of recent values, of recent residuals, and of a step's own phase in the last cycles."""
+    length, period = len(values), len(cycle)
+    span = min(length, max(3 * period, 255))
+    picks = np.arange(min(span, 79)) * span // min(span, 79)
+    shared = np.empty((2, GAPS), np.float32)
+    median = sample_gaps(values[length - span :][picks], shared[0])
+    sample_gaps(_residuals(values, cycle, span)[picks], shared[1])
+    sample, first = np.empty(14, np.float32), np.full(period, -1)
+    for query, step in enumerate(steps):
+        phase = step % period
+        known = first[phase]
+        if known >= 0:
+            paths[query, 1] = paths[known, 1]
+            for gap in range(GAPS):
+                gaps[query, 2, gap] = gaps[known, 2, gap]
+        else:
+            first[phase] = query
+            count, time = 0, length - period + phase
+            while time >= 0 and count < len(sample):
+                sample[count] = values[time]
+                count += 1
+                time -= period
+            paths[query, 1] = sample_gaps(sample[:count], gaps[query, 2])
+        paths[query, 0] = median
+        for each in range(3):
+            width = 0.0
+            for gap in range(GAPS):
+                if each < 2:
+                    gaps[query, each, gap] = shared[each, gap]
+                width += gaps[query, each, gap]
+            hints[query, each] = 2 * width / unit[query]
+
+
+@compiled()
+def _residuals(values: Floats, cycle: Floats, count: int) -> Floats:
+    residuals, phase = values[len(values) - count :].copy(), -count % len(cycle)
+    for time in range(count):
+        residuals[time] -= cycle[phase]
+        phase = phase + 1 if phase + 1 < len(cycle) else 0
+    return residuals
 
 
 @compiled()

@@ -11,10 +11,17 @@ from torch import Tensor
 from tsfoundry.corpus.arrays import Ints
 
 from .config import ForecasterConfig
-from .features import Features, describe
+from .features import describe
 
 # Tokens and rows are padded to a multiple of this, because CPU kernels are compiled anew for each shape.
 _BUCKET = 64
+
+
+class Scaling(NamedTuple):
+    """A network reads and forecasts (x − origin) / scale. Each is (series,), and a constant context's scale is 0."""
+
+    origin: NDArray[np.float64]
+    scale: NDArray[np.float64]
 
 
 class Layout(NamedTuple):
@@ -39,6 +46,7 @@ class Inputs(NamedTuple):
     paths: Tensor  # (row, query, path)
     hints: Tensor  # (row, query, feature)
     unit: Tensor  # (row, query)
+    gaps: Tensor  # (sample, row, query, gap)
 
 
 def prepare(
@@ -47,7 +55,7 @@ def prepare(
     steps: Ints,
     rows: Ints,
     config: ForecasterConfig,
-) -> tuple[Inputs, Features]:
+) -> tuple[Inputs, Scaling]:
     """Inputs for (time,) contexts, in consecutive groups that are forecast jointly.
 
     `steps` is (series, row, cells_per_patch), counted from 0, and each series uses its first `rows` rows.
@@ -94,8 +102,9 @@ def prepare(
         paths=tensor(by_row(features.paths)),
         hints=tensor(np.arcsinh(by_row(features.hints))),
         unit=tensor(by_row(features.unit)),
+        gaps=tensor(by_row(features.gaps)).permute(2, 0, 1, 3).contiguous(),
     )
-    return inputs, features
+    return inputs, Scaling(features.origin, features.scale)
 
 
 def _layout(token: Ints, mask: NDArray[np.bool_]) -> Layout:

@@ -16,10 +16,11 @@ from tsfoundry.hub.model import HubModel
 
 from ..predictor import QUANTILE_LEVELS, QuantilePredictor
 from .config import ForecasterConfig
-from .inputs import Inputs, prepare
 from .network import Network
+from .patchtst import PatchTST
 from .plots import fan
 
+NETWORKS: dict[str, type[Network | PatchTST]] = {"gated": Network, "patchtst": PatchTST}
 MAX_FORECAST_STEPS = 2**27  # series × steps in one call: 10 GB of quantiles
 MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
 _SERIES_PER_PASS, _STEPS_PER_PASS = 128, 2**15
@@ -33,9 +34,9 @@ class Forecaster(HubModel):
 
     def __init__(self, config: ForecasterConfig | None = None, **settings: Any) -> None:
         super().__init__(config, **settings)
-        self.network = Network(self.config)
+        self.network = NETWORKS[self.config.architecture](self.config)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: Any) -> Tensor:
         quantiles: Tensor = self.network(inputs)
         return quantiles
 
@@ -46,6 +47,8 @@ class Forecaster(HubModel):
         forecast jointly, and they give a list of (variate, time, 9) arrays.
         """
         require_positive(prediction_length=prediction_length)
+        if self.dtype != torch.float32:  # the simple forecasts that it gates need more digits than half precision has
+            return torch.nn.Module.float(copy.deepcopy(self)).predict_quantiles(contexts, prediction_length)
         arrays = [_checked(context, index) for index, context in enumerate(contexts)]
         if len({array.ndim for array in arrays}) > 1:
             raise InputError("Contexts must be all (time,) or all (variate, time). Forecast each kind in its own call.")
@@ -77,11 +80,12 @@ class Forecaster(HubModel):
         signed = [sign * context for sign in signs for context in contexts]
         rows = -(-length // self.config.cells_per_patch)
         steps = np.tile(np.arange(rows * self.config.cells_per_patch).reshape(rows, -1), (len(signed), 1, 1))
-        inputs, features = prepare(signed, sizes * len(signs), steps, np.full(len(signed), rows), self.config)
+        counts = np.full(len(signed), rows)
+        inputs, scaling = self.network.prepare(signed, sizes * len(signs), steps, counts, self.config)
         scaled = self(send_to_device(inputs, self.device)).view(len(signs), len(contexts), -1, len(QUANTILE_LEVELS))
         # The q-quantile of −x is minus the (1 − q)-quantile of x.
         mean = (scaled[0] - scaled[1].flip(-1)) / 2 if self.config.flip_averaging else scaled[0]
-        origin, scale = (values[: len(contexts), None, None] for values in (features.origin, features.scale))
+        origin, scale = (values[: len(contexts), None, None] for values in scaling)
         quantiles = origin + scale * np.maximum.accumulate(mean[:, :length].cpu().numpy(), -1)
         for forecast, context in zip(quantiles, contexts, strict=True):
             if np.count_nonzero(context == 0) > 1 and not (context < 0).any():  # zero is a floor that it rests on
@@ -91,8 +95,7 @@ class Forecaster(HubModel):
     def card(self) -> Card:
         hours, noise = np.arange(384), np.random.default_rng(0).normal(0, 0.15, 384)
         context, label = np.split(3 + hours / 400 + np.sin(2 * np.pi * hours / 24) + noise, [336])
-        model = torch.nn.Module.float(copy.deepcopy(self))  # half-precision weights cannot forecast
-        quantiles = model.predict_quantiles([context], len(label))[0]
+        quantiles = self.predict_quantiles([context], len(label))[0]
         title = "This model's forecast of a synthetic series: the median, and the 40% and 80% intervals"
         return Card(
             title="Zero-shot time-series forecaster",

@@ -4,12 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..predictor import QUANTILE_LEVELS
 from .config import ForecasterConfig
 from .features import DRIFTS, LEAD_HINTS, Sizes
-from .inputs import Inputs, Layout
-
-_SIDE = len(QUANTILE_LEVELS) // 2
+from .inputs import Inputs, Layout, prepare
+from .quantiles import GAPS, accumulator, positive
 
 
 def _zeroed(layer: nn.Linear) -> nn.Linear:
@@ -63,6 +61,9 @@ class Block(nn.Module):
             joint = functional.pad(inputs.joint, (0, len(inputs.variates.scatter) - count))
             update = self.across_variates(tokens.index_select(0, joint), inputs.variates)
             tokens = tokens.index_add(0, inputs.joint, update[:count].to(tokens.dtype))
+        elif self.across_variates is not None and torch.is_grad_enabled():
+            # Ranks exchange every weight's gradient, whether or not their share of a batch has a joint example.
+            tokens = tokens + 0 * sum(weight[0, 0] for weight in self.across_variates.parameters())
         update = self.contract(functional.relu(self.expand(_normalised(tokens))))
         return torch.add(tokens, update)
 
@@ -72,16 +73,14 @@ class Decoder(nn.Module):
 
     def __init__(self, config: ForecasterConfig, sizes: Sizes) -> None:
         super().__init__()
-        self.splits = [sizes.paths - DRIFTS, DRIFTS, 1, 1, 2 * _SIDE]
+        self.splits = [sizes.paths - DRIFTS, DRIFTS, 1, 1, GAPS, sizes.samples]
         self.from_token = nn.Linear(config.hidden_size, config.decoder_size)
         self.from_hints = nn.Linear(sizes.hints, config.decoder_size, bias=False)
         nn.init.zeros_(self.from_hints.weight[:, -LEAD_HINTS:])  # inert until joint examples teach them
         self.output = _zeroed(nn.Linear(config.decoder_size, sum(self.splits), bias=False))
         self.patch_output = _zeroed(nn.Linear(config.hidden_size, sum(self.splits) + config.cells_per_patch))
-        # Quantiles are sums of positive gaps from the median, and so are ordered.
-        outwards = torch.ones(_SIDE, _SIDE).triu()
         self.accumulate: Tensor
-        self.register_buffer("accumulate", torch.block_diag(-outwards.flip(1), torch.zeros(0, 1), outwards))
+        self.register_buffer("accumulate", accumulator())
 
     def forward(self, tokens: Tensor, inputs: Inputs) -> Tensor:
         state = _normalised(tokens.index_select(0, inputs.row_token))
@@ -89,18 +88,23 @@ class Decoder(nn.Module):
         shared, detail = self.patch_output(state).split([sum(self.splits), inputs.cell.shape[1]], -1)
         outputs = (self.output(hidden) + shared[:, None]).float()
         with torch.autocast(tokens.device.type, enabled=False):
-            gates, drifts, offset, log_spread, log_gaps = outputs.split(self.splits, -1)
+            gates, drifts, offset, log_spread, log_gaps, trust = outputs.split(self.splits, -1)
             weights = torch.cat([gates.softmax(-1), drifts / 2], -1)
             spread = inputs.unit[..., None] * log_spread.clamp(-12, 8).exp()
             offset = offset + detail.float().gather(1, inputs.cell)[..., None]
             median = (weights * inputs.paths).sum(-1, keepdim=True) + spread * offset / 2
-            return torch.addcmul(median, spread, (log_gaps.clamp(-12, 8) - 2).exp() @ self.accumulate)
+            gaps = spread * positive(log_gaps)
+            for weight, sample in zip((trust - 2).sigmoid().unbind(-1), inputs.gaps, strict=True):
+                gaps = torch.addcmul(gaps, weight[..., None], sample, value=1.5)
+            return torch.add(median, gaps @ self.accumulate)
 
 
 class Network(nn.Module):
+    prepare = staticmethod(prepare)
+
     def __init__(self, config: ForecasterConfig) -> None:
         super().__init__()
-        sizes, every = Sizes.of(config.num_seasons), config.variate_attention_every
+        sizes, every = Sizes.of(config), config.variate_attention_every
         self.embed = nn.Linear(config.cells_per_patch * sizes.lines + sizes.summary, config.hidden_size, bias=False)
         self.position = nn.Embedding(config.context_patches + config.horizon_patches, config.hidden_size)
         nn.init.normal_(self.position.weight, std=0.3)
@@ -108,6 +112,10 @@ class Network(nn.Module):
             Block(config, joint=every > 0 and layer % every == every // 2) for layer in range(config.num_layers)
         )
         self.decoder = Decoder(config, sizes)
+
+    def matrices(self) -> list[nn.Parameter]:
+        """The weights that Muon trains."""
+        return [*self.blocks.parameters(), self.embed.weight, self.decoder.from_token.weight]  # type: ignore[list-item]
 
     def forward(self, inputs: Inputs) -> Tensor:
         """Quantiles in the units of the features, float32 (row, query, level)."""

@@ -15,6 +15,7 @@ _FAST, _SLOW = 0.25, 0.06  # the least weight that the newest cycle has in the t
 
 PAST_LINES = 5  # what `smooth` writes of the past: expectation, residual, and three absolute errors
 PATHS = 6  # the forecasts that `smooth` gives for each phase; a last row has their spread
+AVERAGE = 2  # the one of them that is a slow average of the cycles
 
 
 def variograms(values: Floats, lengths: NDArray[np.int64]) -> Floats:

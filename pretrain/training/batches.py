@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from ..forecaster.config import ForecasterConfig
-from ..forecaster.inputs import Inputs, prepare
+from ..forecaster.model import NETWORKS
 from ..predictor import QUANTILE_LEVELS
 from .rows import Rows
 from .settings import Training
@@ -24,7 +24,7 @@ _WORST_SHOWN = 3.0
 
 
 class Batch(NamedTuple):
-    inputs: Inputs
+    inputs: Any  # as the architecture prepares them
     label: Tensor  # (row, query), in the units of the features; 0 where missing
     share: Tensor  # (row, query): of its series' observed labels; 0 where missing
     weight: Tensor  # (series,): a corpus row's variates share a weight of 1 / rows
@@ -37,6 +37,7 @@ class Batches(Dataset[Batch]):
         self.rows, self.config, self.settings, self.rank = rows, config, settings, rank
         # Reading a transformers config is slow, so what each window needs is kept here.
         self.longest_context, self.longest_horizon = config.context_length, config.horizon_length
+        self.prepare = NETWORKS[config.architecture].prepare
         self.flipped = 0.5 if config.flip_averaging else 0.0
         self.patch_ends: list[int] = config.horizon_edges[:: config.cells_per_patch].tolist()
         self.size = settings.global_batch_size // (ranks * settings.accumulation_steps)
@@ -62,14 +63,14 @@ class Batches(Dataset[Batch]):
             sizes.append(len(context))
         steps = row_steps.repeat(sizes, 0)
         rows = np.maximum(np.searchsorted(edges[::width], [len(future) for future in futures]), 1)
-        inputs, features = prepare(contexts, sizes, steps.reshape(len(steps), -1, width), rows, config)
+        inputs, (origin, scale) = self.prepare(contexts, sizes, steps.reshape(len(steps), -1, width), rows, config)
 
         label = np.full(steps.shape, np.nan)
         for values, future, asked in zip(label, futures, steps, strict=True):
             count = asked.searchsorted(len(future))
             values[:count] = future[asked[:count]]
         # A constant context is forecast as that constant, whatever the weights.
-        label = (label - features.origin[:, None]) / np.where(features.scale > 0, features.scale, np.nan)[:, None]
+        label = (label - origin[:, None]) / np.where(scale > 0, scale, np.nan)[:, None]
         observed = np.isfinite(label)
         share = observed / np.maximum(observed.sum(1, keepdims=True), 1)
         used = np.arange(config.horizon_patches) < rows[:, None]

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,33 +12,39 @@ import pandas as pd
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedType
 from accelerate.utils import send_to_device
-from torch.utils.data import DataLoader
 
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import local_path, staged
-from tsfoundry.hub.precision import compute_dtype
+from tsfoundry.hub.hardware import compute_dtype
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.provenance import Provenance
 from tsfoundry.hub.randomness import seeded
-from tsfoundry.hub.settings import read_preset, validate
 
 from ..forecaster.model import Forecaster
 from ..launch import processes
-from .batches import Batches, quantile_loss
+from ..references import RUN_RECORD
+from .batches import Batch, Batches, quantile_loss
 from .checkpoints import CHECKPOINT, State
+from .loading import loaded
+from .monitor import Monitor, check_trackers, learning_rate
 from .optimisers import build_optimisers, schedule
 from .rows import Rows, StoredRows, open_rows
-from .settings import Training
+from .settings import Training, read_model, read_training
+from .sharding import is_sharded, shard_if_launched_so, whole, whole_model
 
-RUN_RECORD = "run.json"  # marks the folder of a whole chain, in which training is one stage
 _CACHE = ".rows"
-_UNSHARDED = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedType.MULTI_GPU)
+_SUPPORTED = (DistributedType.NO, DistributedType.MULTI_CPU, DistributedType.MULTI_GPU, DistributedType.FSDP)
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Forecaster
-    losses: list[float]  # the pinball loss at each step, in units of the context's standard deviation
+    history: pd.DataFrame  # as in losses.csv
+
+    @property
+    def losses(self) -> list[float]:
+        """The pinball loss at each step, in units of the context's standard deviation."""
+        return list(self.history.loss)
 
 
 def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: str | Path, **changes: Any) -> Trained:
@@ -48,58 +54,60 @@ def train_forecaster(settings: Training | Mapping[str, Any] | str | Path, out: s
     """
     settings, out = read_training(settings, **changes), local_path(out)
     processes()
-    # The variate attention has no gradient in a batch without a joint example.
-    ddp = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
-    accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[ddp])
+    check_trackers(settings.trackers)
+    ddp = DistributedDataParallelKwargs(broadcast_buffers=False)
+    trackers = settings.trackers or None
+    accelerator = Accelerator(mixed_precision="no", kwargs_handlers=[ddp], log_with=trackers, project_dir=out)
     _check(accelerator, settings, out)
     with accelerator.local_main_process_first():
-        rows = open_rows(settings, out / _CACHE)
+        rows, monitor = open_rows(settings, out / _CACHE), Monitor(accelerator, settings)
         model = _initial_model(settings, rows).to(accelerator.device)
-        plan = {**settings.asked(), **model.config.settings(), "data": rows.digest[:12]}
-        plan["starting_weights"] = model.digest()[:12] if settings.init_from else None
-        dtype = compute_dtype(settings.precision, accelerator.device)
-        state = State(plan, model, build_optimisers(model, settings, dtype), [])
-        if (out / CHECKPOINT).exists():
-            state.load(out / CHECKPOINT)
-            log.info("Found a checkpoint at step %s of %s", f"{len(state.losses):,}", f"{settings.steps:,}")
-        if isinstance(rows, StoredRows) and len(state.losses) < settings.steps:
-            rows.unpack()
+    plan = {**settings.asked(), **model.config.settings(), "data": rows.digest[:12]}
+    plan["starting_weights"] = model.digest()[:12] if settings.init_from else None
+    dtype = compute_dtype(settings.precision, accelerator.device)
+    shard_if_launched_so(model)
+    state = State(plan, model, build_optimisers(model, settings, dtype))
+    if (out / CHECKPOINT).exists():
+        state.load(out / CHECKPOINT)
+        log.info("Found a checkpoint at step %s of %s", f"{len(state.losses):,}", f"{settings.steps:,}")
 
     if len(state.losses) < settings.steps:
+        if isinstance(rows, StoredRows):
+            with accelerator.local_main_process_first():
+                rows.unpack()
         batches = Batches(rows, model.config, settings, accelerator.process_index, accelerator.num_processes)
-        _take_steps(accelerator, state, batches, dtype, out / CHECKPOINT)
+        with loaded(batches, len(state.losses) * settings.accumulation_steps, accelerator.device) as loader:
+            _take_steps(accelerator, settings, state, loader, monitor, dtype, out / CHECKPOINT)
     accelerator.free_memory()
+    model = whole_model(model)
     model.train(False)
     accelerator.wait_for_everyone()
+    trained = Trained(model, _history(state, settings))
     if accelerator.is_main_process:
         model.save_pretrained(out / "forecaster")
         with staged(out / "losses.csv") as draft:
-            _history(state.losses, settings).to_csv(draft, index=False)
+            trained.history.to_csv(draft, index=False)
         for scratch in (out / _CACHE, *out.glob(".partial-*")):  # a killed save leaves its draft
             shutil.rmtree(scratch, ignore_errors=True)
-    return Trained(model, state.losses)
+    return trained
 
 
-def read_training(settings: Training | Mapping[str, Any] | str | Path, **changes: Any) -> Training:
-    where = str(settings) if isinstance(settings, str | Path) else "training"
-    fields = read_preset("training", settings) if isinstance(settings, str | Path) else dict(settings)
-    if changes.keys() & {"corpus", "recipe"}:
-        changes = {"corpus": None, "recipe": None, **changes}
-    return validate(Training, {**validate(dict[str, Any], fields, where), **changes}, where)
-
-
-def model_settings(settings: Training) -> dict[str, Any]:
-    model = read_preset("models", settings.model) if isinstance(settings.model, str) else settings.model
-    return validate(dict[str, Any], model, "model")
-
-
-def _take_steps(accelerator: Accelerator, state: State, batches: Batches, dtype: torch.dtype, checkpoint: Path) -> None:
-    settings, first, device = batches.settings, len(state.losses), accelerator.device
-    parts = settings.accumulation_steps
-    # The batches are split by rank already, so the loader is not prepared. Its generator spares the global one.
-    indices = range(first * parts, len(batches))
-    loader = iter(DataLoader(batches, None, sampler=indices, num_workers=settings.workers, generator=torch.Generator()))
-    model = accelerator.prepare_model(state.model.train())
+def _take_steps(
+    accelerator: Accelerator,
+    settings: Training,
+    state: State,
+    loader: Iterator[Batch],
+    monitor: Monitor,
+    dtype: torch.dtype,
+    checkpoint: Path,
+) -> None:
+    first, parts, device = len(state.losses), settings.accumulation_steps, accelerator.device
+    sharded, network = is_sharded(state.model), state.model.train().network
+    model = network if sharded else accelerator.prepare_model(network)
+    forward = torch.compile(model, dynamic=True) if settings.compile else model
+    if settings.trackers and not first:  # they write to the folder, which must be known for this run's by then
+        state.save(checkpoint, accelerator.is_main_process)
+    monitor.start(state)
     steps, saved, waited, began = range(first, settings.steps), first, 0.0, time.perf_counter()
     for step in track(steps, "Training") if accelerator.is_main_process else steps:
         shown = torch.zeros((), device=device)
@@ -107,31 +115,31 @@ def _take_steps(accelerator: Accelerator, state: State, batches: Batches, dtype:
             asked = time.perf_counter()
             batch = send_to_device(next(loader), device)
             waited += time.perf_counter() - asked
-            with accelerator.no_sync(model) if part < parts - 1 else nullcontext():
+            with accelerator.no_sync(model) if part < parts - 1 and not sharded else nullcontext():
                 with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                    quantiles = model(batch.inputs)
+                    quantiles = forward(batch.inputs)
                 objective, loss = quantile_loss(quantiles, batch)
                 accelerator.backward(objective / parts)
             shown += loss / parts
         # Both figures are the same on every rank, so all stop together.
-        shown, norm = accelerator.reduce(shown, "mean"), torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        if not (shown + norm).isfinite():
+        shown, norm = accelerator.reduce(shown, "mean"), torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        if not (shown + whole(norm)).isfinite():
             raise _diverged(step + 1, saved)
         # Saving before the update keeps only weights that have just given a finite loss.
         if step > first and step % settings.checkpoint_every == 0:
             saved = step
-            if accelerator.is_main_process:
-                state.save(checkpoint)
+            state.save(checkpoint, accelerator.is_main_process)
         for optimiser in state.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = optimiser.defaults["lr"] * schedule(step, settings.steps)
             optimiser.step()
             optimiser.zero_grad()
         state.losses.append(shown.item())
-    if not all(parameter.isfinite().all() for parameter in model.parameters()):
+        monitor.after_step(state)
+    if not all(whole(parameter).isfinite().all() for parameter in network.parameters()):
         raise _diverged(settings.steps, saved)
-    if accelerator.is_main_process:
-        state.save(checkpoint)
+    state.save(checkpoint, accelerator.is_main_process)
+    monitor.finish()
     seconds = time.perf_counter() - began
     log.info(f"Trained {len(steps):,} steps in {seconds:.0f} s, {waited / seconds:.0%} of it waiting for batches")
 
@@ -142,8 +150,8 @@ def _diverged(step: int, saved: int) -> InputError:
 
 
 def _check(accelerator: Accelerator, settings: Training, out: Path) -> None:
-    if accelerator.distributed_type not in _UNSHARDED:
-        raise InputError(f"{accelerator.distributed_type.value} is not supported: Muon needs whole matrices. Use DDP.")
+    if accelerator.distributed_type not in _SUPPORTED:
+        raise InputError(f"{accelerator.distributed_type.value} is not supported. Launch with DDP or FSDP.")
     if settings.global_batch_size % (pieces := accelerator.num_processes * settings.accumulation_steps):
         raise InputError(
             f"global_batch_size ({settings.global_batch_size}) must be a multiple of the number of processes times "
@@ -161,7 +169,7 @@ def _initial_model(settings: Training, rows: Rows) -> Forecaster:
     else:
         # Patches that training cannot reach would keep their random weights, so the model does without them.
         longest = max(source["length"][1] for source in rows.recipe["sources"])
-        wanted = Forecaster.config_class(**model_settings(settings)).settings()
+        wanted = read_model(settings).settings()
         for name, limit in {"context_length": longest - longest // 8, "horizon_length": max(longest // 2, 1)}.items():
             if wanted[name] > limit:
                 log.info("Rows have at most %d steps, so the model's %s is %d", longest, name, limit)
@@ -172,6 +180,7 @@ def _initial_model(settings: Training, rows: Rows) -> Forecaster:
     return model
 
 
-def _history(losses: list[float], settings: Training) -> pd.DataFrame:
-    rates = [settings.learning_rate * schedule(step, settings.steps) for step in range(len(losses))]
-    return pd.DataFrame({"step": range(1, len(losses) + 1), "loss": losses, "learning_rate": rates})
+def _history(state: State, settings: Training) -> pd.DataFrame:
+    history = pd.DataFrame({"step": range(1, len(state.losses) + 1), "loss": state.losses})
+    history["learning_rate"] = [learning_rate(step, settings) for step in history.step]
+    return history.merge(pd.DataFrame(state.validations), how="left") if state.validations else history

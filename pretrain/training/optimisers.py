@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..forecaster.model import Forecaster
 from .settings import Training
+from .sharding import sliced_like, whole
 
 _WARMUP, _DECAY = 0.03, 0.7  # shares of the run
 
@@ -28,14 +29,15 @@ class Muon(torch.optim.Optimizer):
             alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
             for matrix in group["params"]:
                 if matrix.grad is not None:
-                    momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-                    momentum.lerp_(matrix.grad, 1 - group["momentum"])
-                    alike[matrix.shape].append((matrix, matrix.grad.lerp(momentum, group["momentum"])))
+                    if not self.state[matrix]:
+                        self.state[matrix]["momentum"] = torch.zeros_like(matrix)
+                    momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - group["momentum"])
+                    alike[matrix.shape].append((matrix, whole(matrix.grad.lerp(momentum, group["momentum"]))))
             for (rows, columns), pairs in alike.items():
                 updates = orthogonalise(torch.stack([update for _, update in pairs]), self.dtype)
                 for (matrix, _), update in zip(pairs, updates, strict=True):
                     matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                    matrix.add_(update, alpha=-group["lr"] * max(1, rows / columns) ** 0.5)
+                    matrix.add_(sliced_like(update, matrix), alpha=-group["lr"] * max(1, rows / columns) ** 0.5)
 
 
 def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:
@@ -50,9 +52,8 @@ def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def build_optimisers(model: Forecaster, settings: Training, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
-    network = model.network
-    matrices = [*network.blocks.parameters(), network.embed.weight, network.decoder.from_token.weight]
-    others = [each for each in network.parameters() if not any(each is matrix for matrix in matrices)]
+    matrices = model.network.matrices()
+    others = [each for each in model.network.parameters() if not any(each is matrix for matrix in matrices)]
     return [
         Muon(matrices, settings.learning_rate, settings.weight_decay, dtype),
         torch.optim.AdamW(others, settings.adam_learning_rate, betas=(0.9, 0.98), weight_decay=0, fused=True),

@@ -1,11 +1,14 @@
 """What a training run is told."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from tsfoundry.hub.settings import Settings
+from tsfoundry.hub.settings import Settings, read_preset, validate
+
+from ..forecaster.config import ForecasterConfig
 
 
 class Training(Settings):
@@ -29,8 +32,13 @@ class Training(Settings):
     # These change how the work is done, not what is asked, and may differ when a run is resumed.
     accumulation_steps: PositiveInt = 1
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    workers: NonNegativeInt = 0
+    compile: bool = False
+    workers: NonNegativeInt | None = None  # loader processes on each rank; by default, as the cores allow
     checkpoint_every: PositiveInt = 200
+    trackers: list[Any] = Field(default_factory=list)  # Accelerate's, by name or as objects
+    validation: str | Path | None = None  # a suite, however `evaluate` names it
+    validation_data: Path | None = None
+    validate_every: PositiveInt = 1000
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -42,5 +50,18 @@ class Training(Settings):
 
     def asked(self) -> dict[str, Any]:
         """The settings that a resumed run must keep. The data and the model are compared by content instead."""
-        how = {"accumulation_steps", "precision", "workers", "checkpoint_every"}
-        return self.model_dump(exclude={"corpus", "recipe", "model", "init_from", *how})
+        fields = list(type(self).model_fields)
+        return self.model_dump(include=set(fields[fields.index("steps") : fields.index("accumulation_steps")]))
+
+
+def read_training(settings: Training | Mapping[str, Any] | str | Path, **changes: Any) -> Training:
+    where = str(settings) if isinstance(settings, str | Path) else "training"
+    fields = read_preset("training", settings) if isinstance(settings, str | Path) else dict(settings)
+    if changes.keys() & {"corpus", "recipe"}:
+        changes = {"corpus": None, "recipe": None, **changes}
+    return validate(Training, {**validate(dict[str, Any], fields, where), **changes}, where)
+
+
+def read_model(settings: Training) -> ForecasterConfig:
+    model = read_preset("models", settings.model) if isinstance(settings.model, str) else settings.model
+    return ForecasterConfig(**validate(dict[str, Any], model, "model"))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gluonts.dataset.split import split
+from gluonts.ev import metrics as ev
 from gluonts.ev.metrics import MASE, MeanWeightedSumQuantileLoss
 from gluonts.model import evaluate_model
 from scipy.stats import norm
@@ -18,6 +19,7 @@ from tsfoundry.hub import InputError, Provenance
 from tsfoundry.hub.settings import read_preset
 from tsfoundry.pretrain import Forecaster, evaluate_models, summarise
 from tsfoundry.pretrain.bundled import REFERENCES, SUITE
+from tsfoundry.pretrain.evaluation import leaderboard
 from tsfoundry.pretrain.evaluation.baselines import SeasonalNaive
 from tsfoundry.pretrain.evaluation.summary import Mean, print_scores
 from tsfoundry.pretrain.predictor import QUANTILE_LEVELS, QuantilePredictor
@@ -62,6 +64,30 @@ def test_scores_equal_those_of_gluonts_own_evaluation(model):
         expected = evaluate_model(QuantilePredictor(each, 12), test_data=test_data, metrics=metrics, seasonality=24)
         np.testing.assert_allclose([row.crps, row.mase], expected.to_numpy()[0], rtol=1e-5)
     assert scores.relative_crps.tolist() == [scores.crps[0] / scores.crps[1], 1]
+
+
+def test_the_leaderboard_file_has_the_columns_and_figures_of_gift_eval_s_own_script(model, tmp_path):
+    targets = noisy(6, 1, 100)
+    targets[0, 0, -3] = np.nan
+    save(tmp_path / "data/ett1/H", targets)
+    (tmp_path / "data/tasks.csv").write_text("task,folder,prediction_length,windows\nett1/H/short,ett1/H,12,2\n")
+    evaluate_models({"=ours": model}, tmp_path / "data", tmp_path / "out", leaderboard=True)
+    row = pd.read_csv(tmp_path / "out/all_results.csv").iloc[0]
+
+    entries = [{"start": pd.Period("2020", "h"), "target": target[0]} for target in targets]
+    test_data = split(entries, offset=-24)[1].generate_instances(12, windows=2)
+    metrics = [ev.MSE("mean"), ev.MSE(0.5), ev.MAE(), MASE(), ev.MAPE(), ev.SMAPE(), ev.MSIS(), ev.RMSE(), ev.NRMSE()]
+    metrics += [ev.ND(), MeanWeightedSumQuantileLoss(QUANTILE_LEVELS)]
+    expected = evaluate_model(QuantilePredictor(model, 12), test_data=test_data, metrics=metrics, seasonality=24)
+    assert list(row.index) == ["dataset", "model", *expected.add_prefix("eval_metrics/"), "domain", "num_variates"]
+    np.testing.assert_allclose(row.iloc[2:-2].astype(float), expected.iloc[0], rtol=1e-5)
+    assert row.iloc[[0, 1, -2, -1]].tolist() == ["ett1/H/short", "'=ours", "Energy", 1]
+    evaluate_models("seasonal_naive", tmp_path / "data", tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["scores.csv"]
+
+
+def test_every_gift_eval_task_has_a_domain():
+    assert all(leaderboard._domain(task["task"]) for task in read_preset("suites", "gift-eval")["tasks"])
 
 
 def test_seasonal_naive_follows_its_closed_form():

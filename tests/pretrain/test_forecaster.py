@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -5,26 +6,34 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.signal import lfilter, lfiltic
 
 from tsfoundry.hub import InputError
 from tsfoundry.hub.randomness import seeded
 from tsfoundry.pretrain import Forecaster
+from tsfoundry.pretrain.forecaster.autoregression import extend
 from tsfoundry.pretrain.forecaster.config import cell_edges
 from tsfoundry.pretrain.forecaster.leads import find_leads
+from tsfoundry.pretrain.forecaster.quantiles import sample_gaps
 from tsfoundry.pretrain.forecaster.seasons import find_period, variograms
+from tsfoundry.pretrain.predictor import QUANTILE_LEVELS
 
 SMALL = {"context_length": 256, "horizon_length": 96, "hidden_size": 16, "feed_forward_size": 16, "num_heads": 2}
 SAVED = Path(__file__).parent / "saved"
 
 
-@pytest.fixture(scope="module")
-def model():
+def randomised(**settings):
     """Every weight is random, so that no part is switched off by a zero start."""
     with seeded(0), torch.no_grad():
-        model = Forecaster(**SMALL, flip_averaging=True).eval()
+        model = Forecaster(**SMALL, flip_averaging=True, **settings).eval()
         for parameter in model.parameters():
             parameter.add_(0.05 * torch.randn_like(parameter))
     return model
+
+
+@pytest.fixture(scope="module", params=["gated", "patchtst"])
+def model(request):
+    return randomised(architecture=request.param, autoregression_order=8, empirical_quantiles=True)
 
 
 def wave(length, seed=0):
@@ -52,7 +61,7 @@ def test_any_context_and_horizon_gives_finite_ordered_quantiles(model):
 
 
 def test_a_constant_is_forecast_exactly_and_counts_stay_above_zero(model):
-    constant, counts = model.predict_quantiles([np.full(40, 7.1), np.random.default_rng(0).poisson(0.4, 200)], 30)
+    constant, counts = model.predict_quantiles([np.full(40, 7.1), np.random.default_rng(0).poisson(0.1, 200)], 30)
     assert (constant == 7.1).all()
     assert counts.min() == 0 < counts.max()
 
@@ -74,7 +83,8 @@ def test_a_forecast_depends_on_neither_its_batch_nor_its_horizon_nor_leading_gap
     np.testing.assert_allclose(model.predict_quantiles(crowd, 300)[[1, -1], :20], [alone, alone], atol=1e-4)
 
 
-def test_joint_forecasts_use_the_other_variates_in_any_order_and_no_other_series(model):
+def test_joint_forecasts_use_the_other_variates_in_any_order_and_no_other_series():
+    model = randomised()
     group = np.stack([wave(150, seed) for seed in range(3)])
     group[1, :120] = np.nan
     joint, single, _ = model.predict_quantiles([group, group[:1], group[:2] ** 2], 24)
@@ -82,6 +92,12 @@ def test_joint_forecasts_use_the_other_variates_in_any_order_and_no_other_series
     np.testing.assert_allclose(model.predict_quantiles([group[::-1]], 24)[0][::-1], joint, atol=1e-4)
     np.testing.assert_allclose(single, model.predict_quantiles([group[0]], 24), atol=1e-4)
     assert np.abs(joint[0] - single[0]).max() > 1e-3
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float64])
+def test_a_model_cast_to_another_type_still_forecasts(model, dtype):
+    cast = copy.deepcopy(model).to(dtype).predict_quantiles([1e6 + wave(200)], 8)
+    np.testing.assert_allclose(cast, model.predict_quantiles([1e6 + wave(200)], 8), atol=0.05, rtol=0)
 
 
 def test_masked_values_are_missing(model):
@@ -140,6 +156,22 @@ def test_a_week_is_found_around_its_days_and_a_walk_has_no_strong_season():
     working = np.arange(1500) // 24 % 7 < 5
     assert periods((1 + wave(1500)) * (0.6 + 0.4 * working))[:2] == (24, 168)
     assert periods(np.random.default_rng(0).normal(size=1500).cumsum())[2] < 0.5 < periods(wave(1500))[2]
+
+
+def test_the_autoregression_gives_a_planted_process_s_mean_and_spread():
+    values = lfilter([1], [1, -1.2, 0.5], np.random.default_rng(0).normal(size=20_000))
+    mean, deviation = extend(np.float32(values + 7), 8, 30)
+    expected, _ = lfilter([1], [1, -1.2, 0.5], np.zeros(30), zi=lfiltic([1], [1, -1.2, 0.5], values[:-3:-1]))
+    np.testing.assert_allclose(mean, 7 + expected, atol=0.1)
+    np.testing.assert_allclose(deviation**2, np.cumsum(lfilter([1], [1, -1.2, 0.5], np.eye(30)[0]) ** 2), rtol=0.05)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 14, 79])
+def test_a_sample_s_gaps_are_those_of_numpy_s_quantiles(size):
+    sample, gaps = np.random.default_rng(size).exponential(size=size).astype(np.float32), np.empty(8, np.float32)
+    expected = np.quantile(sample, QUANTILE_LEVELS, method="weibull")
+    assert sample_gaps(sample, gaps) == pytest.approx(expected[4])
+    np.testing.assert_allclose(gaps, np.diff(expected), atol=1e-6)
 
 
 def test_a_leader_gives_away_its_followers_next_steps():

@@ -1,12 +1,15 @@
 import shutil
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 import yaml
+from accelerate.tracking import GeneralTracker
 from gluonts.dataset.common import FileDataset
+from planted import dated
 from safetensors.torch import load_file, save_file
 from torch.utils._pytree import tree_leaves
 from torch.utils.data import DataLoader
@@ -14,10 +17,12 @@ from two_ranks import two_ranks
 
 from tsfoundry.corpus import build_corpus, read_series
 from tsfoundry.hub import InputError
-from tsfoundry.pretrain import Forecaster, ForecasterConfig, train_forecaster
+from tsfoundry.hub.settings import presets
+from tsfoundry.pretrain import Forecaster, ForecasterConfig, evaluate_models, train_forecaster
 from tsfoundry.pretrain.launch import processes
 from tsfoundry.pretrain.training import checkpoints, loop
 from tsfoundry.pretrain.training.batches import Batches
+from tsfoundry.pretrain.training.loading import loaded
 from tsfoundry.pretrain.training.optimisers import orthogonalise
 from tsfoundry.pretrain.training.rows import open_rows
 
@@ -85,14 +90,90 @@ def test_two_restarts_after_kills_during_a_save_match_an_unbroken_run(settings, 
     }
 
 
-def test_two_ranks_with_workers_and_accumulation_match_one_process(settings, tmp_path):
-    settings |= {"steps": 12, "precision": "fp32"}
+@pytest.mark.parametrize("config", presets("accelerate"))
+def test_two_ranks_take_up_one_process_s_run_and_end_as_it_would(settings, tmp_path, monkeypatch, config):
+    dated(walks(1, 2, 200, seed=9)[0]).to_csv(tmp_path / "series.csv")
+    settings |= {"steps": 16, "precision": "fp32", "checkpoint_every": 4}
+    settings |= {"validation": str(tmp_path / "series.csv"), "validate_every": 3}
     alone = train_forecaster(settings, tmp_path / "one")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        fail_at(patch, checkpoints, "save_file", 2, killed_mid_save)
+        train_forecaster(settings, tmp_path / "two")
     (tmp_path / "two.yaml").write_text(yaml.safe_dump(settings | {"workers": 2, "accumulation_steps": 2}))
-    two_ranks("train.py", tmp_path / "two.yaml", "--out", tmp_path / "two")
+    result = two_ranks("train.py", tmp_path / "two.yaml", "--out", tmp_path / "two", config=config)
+    assert ("FSDP" in result.stderr) == (config == "fsdp")
     histories = (pd.read_csv(tmp_path / name / "losses.csv") for name in ("one", "two"))
     pd.testing.assert_frame_equal(*histories, rtol=1e-3)
     assert_same(Forecaster.from_pretrained(tmp_path / "two/forecaster"), alone.model, tolerance=5e-3)
+    saved = (load_file(tmp_path / name / checkpoints.CHECKPOINT) for name in ("one", "two"))
+    torch.testing.assert_close(*saved, atol=5e-3, rtol=0)
+
+
+class Diary(GeneralTracker):
+    name, requires_logging_directory, tracker = "diary", False, None
+
+    def __init__(self):
+        self.entries = {}
+
+    def log(self, values, step):
+        self.entries[step] = values
+
+
+def test_validation_reaches_the_history_and_the_trackers_and_changes_no_weight(settings, tmp_path):
+    dated(walks(1, 2, 200, seed=9)[0]).to_csv(series := tmp_path / "series.csv")
+    watched = {"validation": series, "validate_every": 4, "trackers": [diary := Diary()]}
+    trained = train_forecaster(settings, tmp_path / "watched", steps=6, **watched)
+    assert_same(trained.model, train_forecaster(settings, tmp_path / "plain", steps=6).model)
+    scored = trained.history.dropna().set_index("step").validation_crps
+    assert scored.index.tolist() == [4, 6]
+    assert scored[6] == pytest.approx(evaluate_models({"final": trained.model}, series).relative_crps[0])
+    assert [entry["loss"] for entry in diary.entries.values()] == trained.losses
+    assert diary.entries[4]["validation_crps"] == scored[4]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"trackers": ["tensorbored"]}, "Known: aim"),
+        ({"trackers": ["aim"]}, "aim is not installed"),
+        ({"validation": "nothing"}, "no such suite"),
+    ],
+)
+def test_a_watch_that_cannot_be_kept_is_refused_before_training(settings, tmp_path, change, cause):
+    with pytest.raises(InputError, match=cause):
+        train_forecaster(settings, tmp_path / "run", **change)
+    assert not (tmp_path / "run").exists()
+
+
+def test_loader_workers_change_no_batch_and_give_the_threads_back(settings, tmp_path):
+    threads = torch.get_num_threads()
+    expected = [batches_of(settings, tmp_path)[index] for index in range(26, 30)]
+    with loaded(batches_of(settings | {"workers": 2}, tmp_path), 26, torch.device("cpu")) as loader:
+        torch.testing.assert_close(tree_leaves(list(loader)), tree_leaves(expected), atol=0, rtol=0)
+    assert torch.get_num_threads() == threads
+
+
+def test_a_compiled_model_trains_as_a_plain_one(settings, tmp_path, monkeypatch):
+    graphs = []  # the default backend would take a minute and a C++ compiler
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    runs = [train_forecaster(settings, tmp_path / str(on), steps=2, joint_share=0, compile=on) for on in (False, True)]
+    assert graphs
+    assert_same(runs[0].model, runs[1].model, tolerance=1e-5)
+
+
+def test_patchtst_learns_a_season_through_the_same_loop(tmp_path):
+    rng = np.random.default_rng(0)
+    waves = 50 + 10 * np.sin(np.arange(3000) * np.pi / 6) + rng.normal(size=(2, 1, 3000))
+    model = MODEL | {"architecture": "patchtst", "num_layers": 1}
+    settings = {"recipe": recipe(real(waves[:1]), values_per_block=10**5), "model": model, "global_batch_size": 32}
+    train_forecaster(settings, tmp_path, steps=100)
+    scores = evaluate_models(tmp_path / "forecaster", waves[1], prediction_length=12, seasonality=12)
+    assert scores.relative_crps[0] < 1.1 and 0.65 < scores.coverage_80[0] < 0.99
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,84 @@
+"""Corpora in order, with how sure that order is."""
+
+import numpy as np
+import pandas as pd
+
+from tsfoundry.hub.errors import InputError
+
+from ..evaluation.summary import RESAMPLES, summarise
+
+
+def rank(scores: pd.DataFrame) -> pd.DataFrame:
+    """A row for each corpus, best first, from a table with a row for each task, corpus (`model`) and seed.
+
+    `best_seed` and `worst_seed` bound the relative CRPS of single models. `behind` is the ratio to the first corpus.
+    Its 95% interval resamples the tasks, the same ones for both corpora, and each corpus's seeds.
+    """
+    by_task = scores.pivot(index=["model", "seed"], columns="task", values="relative_crps")
+    by_task = by_task.loc[:, (by_task > 0).all()]
+    if by_task.columns.empty:
+        raise InputError("No task has a CRPS relative to seasonal naive, so the corpora cannot be ranked.")
+    logs = {name: np.log(rows.to_numpy()) for name, rows in by_task.groupby("model")}  # (seed, task)
+    order, rng = sorted(logs, key=lambda name: logs[name].mean()), np.random.default_rng(0)
+    tasks = rng.integers(by_task.shape[1], size=(RESAMPLES, 1, by_task.shape[1]))
+    draws = {
+        name: logs[name][rng.integers(len(logs[name]), size=(RESAMPLES, len(logs[name]), 1)), tasks].mean((1, 2))
+        for name in order
+    }
+    summaries, rows = {each.model: each for each in summarise(scores[scores.task.isin(by_task.columns)])}, []
+    for name in order:
+        seeds, ratios = np.exp(logs[name].mean(1)), np.exp(draws[name] - draws[order[0]])
+        low, high = np.quantile(ratios, [0.025, 0.975]) if logs[name].size > 1 else (np.nan, np.nan)
+        rows.append(
+            {
+                "corpus": name,
+                "relative_crps": np.exp(logs[name].mean()),
+                "best_seed": seeds.min(),
+                "worst_seed": seeds.max(),
+                "behind": np.exp(logs[name].mean() - logs[order[0]].mean()),
+                "behind_low": low,
+                "behind_high": high,
+                "relative_mase": summaries[name].mase.value,
+                "coverage_80": summaries[name].coverage_80,
+                "seeds": len(seeds),
+                "tasks": by_task.shape[1],
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def verdict(ranking: pd.DataFrame) -> str:
+    best, others = ranking.iloc[0], ranking.iloc[1:]
+    if others.empty:
+        return f"{best.corpus} trains a forecaster with a relative CRPS of {best.relative_crps:.3f}."
+    second = others.iloc[0]
+    lead = (
+        f"{best.corpus} trains the best forecaster, with {1 - 1 / second.behind:.1%} lower CRPS than {second.corpus}."
+    )
+    if others.behind_low.isna().any():
+        return f"{lead} With one seed and one task, that may be chance."
+    if len(close := others.corpus[others.behind_low <= 1]):
+        return f"{lead} Its lead over {', '.join(close)} is within the noise."
+    return f"{lead} Its lead over {'that' if len(others) == 1 else 'every other'} corpus is beyond the noise."
+
+
+def shown(ranking: pd.DataFrame) -> pd.DataFrame:
+    """The ranking as text, for a terminal or a page."""
+    rows = [
+        {
+            "Corpus": row.corpus,
+            "CRPS": f"{row.relative_crps:.3f}",
+            "Seeds": f"{row.best_seed:.3f} to {row.worst_seed:.3f}" if row.seeds > 1 else "one",
+            "Behind the best": ""
+            if not place
+            else f"{row.behind - 1:.1%}" + _interval(row.behind_low, row.behind_high),
+            "MASE": f"{row.relative_mase:.3f}",
+            "Covers": f"{row.coverage_80:.0%}",
+        }
+        for place, row in enumerate(ranking.itertuples())
+    ]
+    return pd.DataFrame(rows)
+
+
+def _interval(low: float, high: float) -> str:
+    return f" ({low - 1:.1%} to {high - 1:.1%})" if low < high else ""

@@ -1,0 +1,121 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from planted import daily_and_weekly, dated
+from typer.testing import CliRunner
+
+from tsfoundry.cli import app
+from tsfoundry.corpus import KernelSynth, ReGeN, build_corpus, read_series
+from tsfoundry.hub import InputError
+from tsfoundry.pretrain import Forecaster, compare_corpora
+from tsfoundry.pretrain.comparison.ranking import rank, verdict
+from tsfoundry.pretrain.training import loop
+
+TERMS = {"training": "debug", "num_series": 32, "length": 128, "seeds": 1, "steps": 2, "workers": 1}
+
+
+def table(effects, tasks=12, seeds=3, noise=0.01, seed=0):
+    """Tasks differ far more than corpora do."""
+    rng = np.random.default_rng(seed)
+    difficulty = rng.normal(0, 0.5, tasks)
+    rows = [
+        {"task": f"t{task}", "model": name, "seed": run, "relative_crps": np.exp(difficulty[task] + effect + error)}
+        for name, effect in effects.items()
+        for run in range(seeds)
+        for task, error in enumerate(rng.normal(0, noise, tasks))
+    ]
+    return pd.DataFrame(rows).assign(relative_mase=1.0, zero_shot=True, coverage_80=0.8)
+
+
+def test_a_small_steady_gap_is_found_although_tasks_differ_far_more():
+    ranking = rank(table({"worse": 0.05, "best": 0, "middle": 0.02}))
+    assert ranking.corpus.tolist() == ["best", "middle", "worse"]
+    assert ranking.behind.tolist() == pytest.approx(np.exp([0, 0.02, 0.05]), abs=0.005)
+    assert (ranking.behind_low[1:] > 1).all() and "beyond the noise" in verdict(ranking)
+    assert (ranking.best_seed < ranking.relative_crps).all() and (ranking.relative_crps < ranking.worst_seed).all()
+
+
+def test_equal_corpora_are_seldom_told_apart():
+    verdicts = [verdict(rank(table({"a": 0, "b": 0}, seed=seed))) for seed in range(20)]
+    assert sum("within the noise" in each for each in verdicts) >= 18
+
+
+def test_one_score_gets_no_interval_and_a_task_without_a_ratio_counts_for_nobody():
+    assert "may be chance" in verdict(rank(table({"a": 0, "b": 0.5}, tasks=1, seeds=1)))
+    scores = table({"a": 0, "b": 0.1})
+    scores.loc[0, "relative_crps"] = np.nan
+    pd.testing.assert_frame_equal(rank(scores), rank(scores[scores.task != "t0"]))
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "load.csv"
+    dated(daily_and_weekly(length=700)).to_csv(path)
+    return path
+
+
+def test_the_command_ranks_what_it_made_from_a_reference_without_its_test_windows(load, tmp_path):
+    options = f"--suite held-out --training debug --num-series 32 --length 128 --seeds 2 --workers 1 --out {tmp_path}"
+    command = ["compare", "real", "<b>=debug", "kernelsynth", "--reference", str(load), *options.split()]
+    printed = CliRunner().invoke(app, command, catch_exceptions=False).stdout
+    ranking = pd.read_csv(tmp_path / "ranking.csv")
+    assert set(ranking.corpus) == {"real", "<b>", "kernelsynth"} and ranking.relative_crps.is_monotonic_increasing
+    assert f"{ranking.corpus[0]} trains the best forecaster" in printed
+    assert len(pd.read_csv(tmp_path / "scores.csv")) == 6 and (ranking.best_seed < ranking.worst_seed).all()
+
+    whole = read_series(load)[0].target
+    tested, earlier = whole[:, -96:], whole[:, :-96]
+    for name in ("real", "<b>"):
+        provenance = Forecaster.from_pretrained(tmp_path / "runs/model" / name / "seed-1/forecaster").provenance
+        assert provenance.overlaps([earlier]) and not provenance.overlaps([tested])
+    rows = {name: pd.read_parquet(tmp_path / "corpora" / name / "data") for name in ranking.corpus}
+    assert {(len(each), *set(each.target.map(len))) for each in rows.values()} == {(32, 128)}
+    page = (tmp_path / "report.html").read_text()
+    assert "<b>" not in page and not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_adding_a_corpus_keeps_the_finished_models_and_their_scores(load, tmp_path, monkeypatch):
+    built = build_corpus("structural", tmp_path / "mine", num_series=16, length=128, workers=1)
+    first = compare_corpora([KernelSynth()], tmp_path / "out", suite=load, **TERMS)
+    trained, take_steps = [], loop._take_steps
+    monkeypatch.setattr(loop, "_take_steps", lambda *args: trained.append(args[1].corpus) or take_steps(*args))
+    second = compare_corpora([KernelSynth(), tmp_path / "mine"], tmp_path / "out", suite=load, **TERMS)
+    assert trained == [built.location]
+    assert second.scores.crps[0] == first.scores.crps[0]
+    with pytest.raises(InputError, match="steps 2, not 3"):
+        compare_corpora([KernelSynth()], tmp_path / "out", suite=load, **TERMS | {"steps": 3})
+
+
+def test_a_task_that_a_corpus_derives_from_is_scored_for_none(load, tmp_path):
+    dated(daily_and_weekly(1, length=700)).to_csv(tmp_path / "other.csv")
+    (tmp_path / "tasks.csv").write_text(f"task,folder\nseen,{load}\nunseen,other.csv\n")
+    comparison = compare_corpora(["real", "kernelsynth"], tmp_path / "out", reference=load, suite=tmp_path, **TERMS)
+    assert set(comparison.scores.task) == {"unseen"} and "seen" in comparison.notes[0]
+    with pytest.raises(InputError, match="--suite held-out"):
+        compare_corpora(["real"], tmp_path / "out", reference=load, suite=load, **TERMS)
+
+
+@pytest.mark.parametrize(
+    ("corpora", "terms", "cause"),
+    [
+        (["regen", "kernelsinth"], {}, "Unknown .*kernelsinth"),
+        (["real", "REAL=default"], {}, "Two corpora are named"),
+        ({"../up": "default"}, {}, "cannot name a corpus"),
+        ([], {}, "nothing to compare"),
+        (["regen"], {"model": "huge"}, "huge"),
+        (["regen"], {"seedz": 2}, "seedz"),
+        (["regen"], {"suite": "held-out", "prediction_length": 700}, "leave no context"),
+    ],
+)
+def test_a_slip_is_refused_before_anything_is_fitted(load, tmp_path, monkeypatch, corpora, terms, cause):
+    monkeypatch.delattr(ReGeN, "learn")
+    with pytest.raises(InputError, match=cause):
+        compare_corpora(corpora, tmp_path / "out", reference=load, **TERMS | terms)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_of_other_files_is_left_alone(load):
+    with pytest.raises(InputError, match="something other than a comparison"):
+        compare_corpora(["kernelsynth"], load.parent, **TERMS)
