@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from tsfoundry.corpus.arrays import Floats, Ints
 from tsfoundry.corpus.compiled import compiled
 
-from .autoregression import extend
 from .config import ForecasterConfig
+from .estimates import FITTED, SAMPLED_PATHS, SAMPLES, fitted, mean_of, sampled
 from .leads import MAX_LEAD, find_leads
-from .quantiles import GAPS, sample_gaps
+from .quantiles import GAPS
 from .seasons import AVERAGE, PAST_LINES, PATHS, find_period, smooth, variograms
 
 _PLAIN_LINES = 4  # observed, value, change, absolute change
@@ -32,10 +32,10 @@ class Sizes(NamedTuple):
 
     @classmethod
     def of(cls, config: ForecasterConfig) -> "Sizes":
-        seasons, samples = config.num_seasons, 3 * config.empirical_quantiles
-        fitted = 2 * seasons * (config.autoregression_order > 0)
-        paths = _LEVELS + PATHS * seasons + fitted + 2 * config.empirical_quantiles + DRIFTS
-        hints = paths - 1 + seasons + fitted + samples + 8 + LEAD_HINTS
+        seasons, samples = config.num_seasons, SAMPLES * config.empirical_quantiles
+        more = FITTED * seasons * (config.autoregression_order > 0)
+        paths = _LEVELS + PATHS * seasons + more + SAMPLED_PATHS * config.empirical_quantiles + DRIFTS
+        hints = paths - 1 + seasons + more + samples + 8 + LEAD_HINTS
         return cls(_PLAIN_LINES + PAST_LINES * seasons, 4 + 5 * seasons, paths, hints, samples)
 
 
@@ -47,10 +47,10 @@ class Features(NamedTuple):
     lengths: Ints  # (series,) steps since the first observed value
     cells: Floats  # (series, cell, line)
     summary: Floats  # (series, feature)
-    paths: Floats  # (series, query, path) simple forecasts, of which the last DRIFTS are drifts
-    hints: Floats  # (series, query, feature)
-    unit: Floats  # (series, query) the usual change over so many steps
-    gaps: Floats  # (series, query, sample, gap) between the quantiles of samples of the context
+    paths: Floats  # (query, path) simple forecasts, of which the last DRIFTS are drifts
+    hints: Floats  # (query, feature)
+    unit: Floats  # (query,) the usual change over so many steps
+    gaps: Floats  # (query, sample, gap) between the quantiles of samples of the context
 
 
 def describe(
@@ -60,7 +60,10 @@ def describe(
     counts: Ints,
     config: ForecasterConfig,
 ) -> Features:
-    """The features of (time,) contexts in consecutive groups, for the first `counts` of (series, query) `steps`."""
+    """The features of (time,) contexts in consecutive groups, and of the (query,) `steps` ahead that are asked.
+
+    Each series asks for `counts` of them in turn, in rising order. Any that are left over are padding.
+    """
     size, sizes = len(contexts), Sizes.of(config)
     width = min(max(map(len, contexts)), config.context_length)
     values, flat = np.zeros((2, size, width), np.float32)
@@ -80,11 +83,10 @@ def describe(
     gaps = np.zeros((*steps.shape, sizes.samples, GAPS), np.float32)
     variogram, leads = variograms(flat, lengths), find_leads(values, lengths, group_sizes)
     grid = past_edges, future_edges, config.horizon_length, config.num_seasons, config.autoregression_order
-    for row, (length, count) in enumerate(zip(lengths, counts, strict=True)):
+    for row, (length, stop) in enumerate(zip(lengths, counts.cumsum(), strict=True)):
         series = values[row, :length], observed[row, :length], variogram[row, :length], slope[row], leads[row]
-        _describe(
-            *series, steps[row, :count], *grid, cells[row], summary[row], paths[row], hints[row], unit[row], gaps[row]
-        )
+        own = slice(stop - counts[row], stop)
+        _describe(*series, steps[own], *grid, cells[row], summary[row], paths[own], hints[own], unit[own], gaps[own])
     return Features(origin, scale, lengths, cells, summary, paths, hints, unit, gaps)
 
 
@@ -171,7 +173,7 @@ def _describe(
         recent_slope = recent_slope if season else level_slope
         summary[entry], summary[entry + 1] = np.log(period) / 2 - 1.5, strength
         for error in range(3):
-            typical = _mean(past[line + 2 + error], max(length - 512, period), length)
+            typical = mean_of(past[line + 2 + error], max(length - 512, period), length)
             summary[entry + 2 + error] = np.log(typical + _FLOOR) / 2
         for cell in range(len(future_edges) - 1):
             cells[len(past_edges) - 1 + cell, line] = ahead[0, future_edges[cell] % period]
@@ -181,7 +183,7 @@ def _describe(
                 paths[query, path + each] = ahead[each, phase]
             hints[query, paths.shape[1] - 1 + season] = 8 * ahead[PATHS, phase] / unit[query]
         if order:
-            _fitted(
+            fitted(
                 values,
                 variogram,
                 ahead[AVERAGE],
@@ -192,20 +194,20 @@ def _describe(
                 paths[:, next_path:],
                 hints[:, next_hint:],
             )
-            next_path, next_hint = next_path + 2, next_hint + 2
+            next_path, next_hint = next_path + FITTED, next_hint + FITTED
         if gaps.shape[1] and not season:
-            _sampled(values, ahead[AVERAGE], steps, unit, paths[:, next_path:], hints[:, next_hint:], gaps)
-            next_path, next_hint = next_path + 2, next_hint + 3
+            sampled(values, ahead[AVERAGE], steps, unit, paths[:, next_path:], hints[:, next_hint:], gaps)
+            next_path, next_hint = next_path + SAMPLED_PATHS, next_hint + SAMPLES
 
     for cell in range(len(past_edges) - 1):
         if past_edges[cell] < length:
             start, stop = max(length - past_edges[cell + 1], 0), length - past_edges[cell]
             for line in range(len(past)):
                 residual = line >= _PLAIN_LINES and (line - _PLAIN_LINES) % PAST_LINES > 0
-                cells[cell, line] = _mean(past[line], start, stop) * (2 / usual[0] if residual else 1.0)
+                cells[cell, line] = mean_of(past[line], start, stop) * (2 / usual[0] if residual else 1.0)
 
     for level, span in enumerate(_MEAN_SPANS):
-        mean = _mean(values, max(length - span, 0), length)
+        mean = mean_of(values, max(length - span, 0), length)
         for query in range(len(steps)):
             paths[query, level] = mean
     near, far = _deviation(values[max(length - 32, 0) :]), _deviation(values[max(length - 256, 0) :])
@@ -228,98 +230,8 @@ def _describe(
 
 
 @compiled()
-def _fitted(
-    values: Floats,
-    variogram: Floats,
-    cycle: Floats,
-    order: int,
-    steps: Ints,
-    horizon: int,
-    unit: Floats,
-    paths: Floats,
-    hints: Floats,
-) -> None:
-    """Two paths from an average `cycle` that starts at the origin, and as hints the errors of two."""
-    length, period = len(values), len(cycle)
-    residuals = _residuals(values, cycle, min(length, 768))
-    mean, deviation = extend(residuals, order, min(steps[-1] + 1, horizon))
-    span = min(length, period * max(24 // period, 1), len(residuals) if period < 768 else length)
-    level, middle, product, power = _mean(values, length - span, length), _mean(cycle, 0, period), 0.0, 1e-9
-    for back in range(1, span + 1):
-        shape = cycle[-back % period] - middle
-        product, power = product + shape * (values[length - back] - level), power + shape * shape
-    gain = min(max(product / power, 0.0), 3.0)
-    for query, step in enumerate(steps):
-        near, usual = min(step, len(mean) - 1), cycle[step % period]
-        paths[query, 0], paths[query, 1] = usual + mean[near], level + gain * (usual - middle)
-        lag = min(min(step, horizon) // period + 1, max(length // (2 * period), 1)) * period
-        hints[query, 0] = 4 * deviation[near] / unit[query]
-        hints[query, 1] = 4 * np.sqrt(variogram[min(lag, length - 1)]) / unit[query]
-
-
-@compiled()
-def _sampled(
-    values: Floats,
-    cycle: Floats,
-    steps: Ints,
-    unit: Floats,
-    paths: Floats,
-    hints: Floats,
-    gaps: Floats,
-) -> None:
-    """The quantiles of recent values, of recent residuals, and of a step's own phase in the last cycles."""
-    length, period = len(values), len(cycle)
-    span = min(length, max(3 * period, 255))
-    picks = np.arange(min(span, 79)) * span // min(span, 79)
-    shared = np.empty((2, GAPS), np.float32)
-    median = sample_gaps(values[length - span :][picks], shared[0])
-    sample_gaps(_residuals(values, cycle, span)[picks], shared[1])
-    sample, first = np.empty(14, np.float32), np.full(period, -1)
-    for query, step in enumerate(steps):
-        phase = step % period
-        known = first[phase]
-        if known >= 0:
-            paths[query, 1] = paths[known, 1]
-            for gap in range(GAPS):
-                gaps[query, 2, gap] = gaps[known, 2, gap]
-        else:
-            first[phase] = query
-            count, time = 0, length - period + phase
-            while time >= 0 and count < len(sample):
-                sample[count] = values[time]
-                count += 1
-                time -= period
-            paths[query, 1] = sample_gaps(sample[:count], gaps[query, 2])
-        paths[query, 0] = median
-        for each in range(3):
-            width = 0.0
-            for gap in range(GAPS):
-                if each < 2:
-                    gaps[query, each, gap] = shared[each, gap]
-                width += gaps[query, each, gap]
-            hints[query, each] = 2 * width / unit[query]
-
-
-@compiled()
-def _residuals(values: Floats, cycle: Floats, count: int) -> Floats:
-    residuals, phase = values[len(values) - count :].copy(), -count % len(cycle)
-    for time in range(count):
-        residuals[time] -= cycle[phase]
-        phase = phase + 1 if phase + 1 < len(cycle) else 0
-    return residuals
-
-
-@compiled()
 def _deviation(values: Floats) -> float:
-    mean, total = _mean(values, 0, len(values)), 0.0
+    mean, total = mean_of(values, 0, len(values)), 0.0
     for value in values:
         total += abs(value - mean)
     return total / len(values)
-
-
-@compiled()
-def _mean(values: Floats, start: int, stop: int) -> float:
-    total = 0.0
-    for time in range(start, stop):
-        total += values[time]
-    return total / max(stop - start, 1)

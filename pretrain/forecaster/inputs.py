@@ -62,10 +62,10 @@ def prepare(
     """
     size, width = len(contexts), config.cells_per_patch
     sizes = np.asarray(group_sizes)
-    features = describe(contexts, sizes, steps.reshape(size, -1), rows * width, config)
     edges, past = config.horizon_edges, config.context_patches
     row_series, row_index = np.nonzero(np.arange(steps.shape[1]) < rows[:, None])
     asked = _padded(row_series), _padded(row_index)
+    features = describe(contexts, sizes, steps[asked].ravel(), rows * width, config)
     cell = np.searchsorted(edges, np.minimum(steps[asked], config.horizon_length - 1), "right") - 1
     row_patch = past + cell[:, 0] // width
 
@@ -86,7 +86,7 @@ def prepare(
     variates = _layout(np.where(filled, filled.cumsum().reshape(filled.shape) - 1, -1), filled[:, None, :])
 
     def by_row(values: NDArray[np.float32]) -> NDArray[np.float32]:
-        return values.reshape(*steps.shape, *values.shape[2:])[asked]
+        return values.reshape(*cell.shape, *values.shape[1:])
 
     patches = np.arcsinh(features.cells.reshape(size, past + config.horizon_patches, -1)[series, position])
     tensor = torch.from_numpy

@@ -12,7 +12,7 @@ from ..forecaster.config import ForecasterConfig
 
 
 class Training(Settings):
-    """`model` is a preset or a mapping of the forecaster's settings. Batch sizes count rows of the corpus."""
+    """`model` is a preset, a YAML file or changes to `tiny`. Batch sizes count rows of the corpus."""
 
     corpus: str | Path | None = None  # a folder, URL or Hub id of a built corpus
     recipe: Any = None  # or anything that `stream` takes, generated on the fly
@@ -63,5 +63,6 @@ def read_training(settings: Training | Mapping[str, Any] | str | Path, **changes
 
 
 def read_model(settings: Training) -> ForecasterConfig:
-    model = read_preset("models", settings.model) if isinstance(settings.model, str) else settings.model
-    return ForecasterConfig(**validate(dict[str, Any], model, "model"))
+    if isinstance(settings.model, str):
+        return ForecasterConfig(**validate(dict[str, Any], read_preset("models", settings.model), "model"))
+    return ForecasterConfig(**read_preset("models", "tiny") | settings.model)
