@@ -4,33 +4,27 @@ python benchmarks/build.py overhead [PRIOR]  # in this process, 268 million valu
 python benchmarks/build.py scale             # through the command, up to a billion values and 3 GB of disk
 """
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from timing import TSFOUNDRY, command, one_core, timed
+
+from tsfoundry.corpus import AutoGenerator, build_corpus
+from tsfoundry.corpus.building.shards import parquet_writer
 
 LENGTH = 1024
 
 
 def seconds(call):
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        call(Path(folder))
-        return time.perf_counter() - started
+        return timed(call, Path(folder))[1]
 
 
 def overhead(name="structural", num_series=262_144, repeats=3):
-    import numpy as np
-    import pyarrow as pa
-    import torch
-    from threadpoolctl import threadpool_limits
-
-    from tsfoundry.corpus import AutoGenerator, build_corpus
-    from tsfoundry.corpus.building.shards import parquet_writer
-
     generator, step = AutoGenerator.from_pretrained(name), 2048
 
     def bare(folder):
@@ -45,8 +39,7 @@ def overhead(name="structural", num_series=262_144, repeats=3):
     def build(workers, count=num_series):
         return lambda folder: build_corpus(generator, folder, num_series=count, length=LENGTH, workers=workers)
 
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
+    with one_core():
         seconds(build(1, step))
         runs = [[seconds(call) for call in (bare, build(1), build(2))] for _ in range(repeats)]
     plain, one, two = map(statistics.median, zip(*runs, strict=True))
@@ -59,15 +52,10 @@ def scale():
     """The time includes starting Python. The peak is that of the largest process, workers included."""
     for values in (10**6, 10**8, 10**9):
         with tempfile.TemporaryDirectory() as folder:
-            options = ["--out", folder, "--num-series", str(-(-values // LENGTH)), "--workers", "2"]
-            started = time.perf_counter()
-            process = subprocess.Popen([Path(sys.executable).with_name("tsfoundry"), "build", "default", *options])
-            _, status, usage = os.wait4(process.pid, 0)
-            elapsed = time.perf_counter() - started
-            if status:
-                sys.exit("The build failed.")
+            options = "--out", folder, "--num-series", -(-values // LENGTH), "--workers", 2
+            elapsed, peak = command(TSFOUNDRY, "build", "default", *options)
             size = sum(file.stat().st_size for file in Path(folder).glob("data/*"))
-        print(f"{values:,} values: {elapsed:.1f} s, {size / 1e6:,.0f} MB on disk, peak {usage.ru_maxrss / 1e3:.0f} MB")
+        print(f"{values:,} values: {elapsed:.1f} s, {size / 1e6:,.0f} MB on disk, peak {peak:.0f} MB")
 
 
 if __name__ == "__main__":

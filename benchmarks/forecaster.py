@@ -4,34 +4,25 @@ python benchmarks/forecaster.py runs/quickstart/forecaster [amazon/chronos-bolt-
 """
 
 import sys
-import time
+from functools import partial
 
 import numpy as np
 import torch
+from timing import best_seconds
 
 from tsfoundry.corpus import Structural
 from tsfoundry.pretrain.evaluation.baselines import load_model
 
 # Series, context length and horizon.
-SHAPES = [(1, 2048, 48), (64, 100, 12), (32, 2048, 48)]
-
-
-def seconds(model, contexts, horizon):
-    """The best of three calls, after one that warms up."""
-    model.predict_quantiles(contexts[:1], horizon)
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        model.predict_quantiles(contexts, horizon)
-        times.append(time.perf_counter() - start)
-    return min(times)
+SHAPES = [(1, 2048, 48), (64, 100, 12), (32, 2048, 48), (32, 8192, 720)]
 
 
 def speed(models):
     print(f"Forecasts a second on {torch.get_num_threads()} thread(s), and how many times slower than the first model")
     for count, length, horizon in SHAPES:
         contexts = list(Structural().sample(count, length, seed=0).target[:, 0])
-        rates = {name: count / seconds(model, contexts, horizon) for name, model in models.items()}
+        calls = {name: partial(model.predict_quantiles, contexts, horizon) for name, model in models.items()}
+        rates = {name: count / best_seconds(call) for name, call in calls.items()}
         first = next(iter(rates.values()))
         cells = (f"{name} {rate:,.0f} ({first / rate:.1f}x)" for name, rate in rates.items())
         print(f"  {count} series of {length}, {horizon} ahead: {', '.join(cells)}")

@@ -10,13 +10,12 @@ whatever it found in OUT/checkpoints, such as the tokenizer of an earlier row.
 
 import argparse
 import json
-import time
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from timing import one_core, timed
 
 from tsfoundry.corpus import AutoGenerator, ReGeN, TimeGAN, UniFlow, read_series
 from tsfoundry.corpus.arrays import standardise
@@ -57,11 +56,6 @@ def load(data, name):
         frequency, phase = np.random.default_rng(0).uniform(0, 0.1, (2, 10_000, 5, 1))
         return np.float32((np.sin(frequency * np.arange(24) + phase) + 1) / 2)
     return pd.read_csv(data / FILES[name]).select_dtypes("number").to_numpy(np.float32).T[None]
-
-
-def timed(call):
-    started = time.perf_counter()
-    return call(), time.perf_counter() - started
 
 
 class Task:
@@ -108,7 +102,7 @@ class Task:
         generator.save_pretrained(self.model(row))
         options = {"steps": 20, "precision": "fp32"} if row.endswith("fp32") else {}
         count = min(len(self.real), SAMPLED_STEPS // self.window)
-        with threadpool_limits(1):
+        with one_core():
             generator.sample(8, self.window, seed=0, **options)
             batch, sampling = timed(lambda: generator.sample(count, self.window, seed=1, **options))
         np.save(self.out / f"{self.name}.{row}.npy", batch.target)

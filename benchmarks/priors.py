@@ -9,11 +9,10 @@ import time
 from functools import partial
 
 import numpy as np
-import torch
 from s2generator.scm import CaukerPipeline
 from synforecast import SynSet, pretraining_pool
 from synforecast.generators import KernelSynthGenerator, TSIGenerator
-from threadpoolctl import threadpool_limits
+from timing import one_core
 
 from tsfoundry.corpus import CauKer, KernelSynth, LMCSynth, Structural, stream
 
@@ -67,9 +66,8 @@ def comparisons(length):
 
 
 def main(lengths):
-    torch.set_num_threads(1)
     print("| Length | Ours | Values/s | Peer | Values/s | Ratio |\n|---:|---|---:|---|---:|---:|")
-    with threadpool_limits(1):
+    with one_core():
         for length in lengths:
             for name, (ours, peer_name, peer) in comparisons(length).items():
                 fast, slow = rate(ours), rate(peer, warm=length <= 1024 or name == "Structural")

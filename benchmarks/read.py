@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 from gluonts.dataset.pandas import PandasDataset
+from timing import timed
 
 from tsfoundry.corpus import read_series
 
@@ -45,12 +45,6 @@ def with_gluonts(path: Path):
     return list(PandasDataset.from_long_dataframe(frame, item_id="unique_id", timestamp="ds", target="y", freq="h"))
 
 
-def seconds(function, path: Path) -> float:
-    start = time.perf_counter()
-    function(path)
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -62,11 +56,11 @@ def main() -> None:
         for name, table in tables(arguments.rows):
             pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none"))
             runs = [
-                [seconds(read, path) for read in (pyarrow.csv.read_csv, read_series)] for _ in range(arguments.repeats)
+                [timed(read, path)[1] for read in (pyarrow.csv.read_csv, read_series)] for _ in range(arguments.repeats)
             ]
             bare, ours = np.min(runs, axis=0)
             # GluonTS refuses absent rows, and has no series to split in a wide table.
-            peer = f"{seconds(with_gluonts, path):.2f} s" if name.startswith("long, by") else ""
+            peer = f"{timed(with_gluonts, path)[1]:.2f} s" if name.startswith("long, by") else ""
             print(f"| {name} | {bare:.2f} s | {ours:.2f} s | {ours / bare:.1f}× | {peer} |", flush=True)
 
 

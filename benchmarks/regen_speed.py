@@ -6,12 +6,11 @@ python benchmarks/regen_speed.py REFERENCE
 """
 
 import sys
-import time
 
 import pandas as pd
 import torch
 from synforecast import SynAugment
-from threadpoolctl import threadpool_limits
+from timing import best_seconds, one_core
 
 from tsfoundry.corpus import ReGeN, read_series
 from tsfoundry.corpus.generators.regen.residuals import WINDOW
@@ -19,13 +18,7 @@ from tsfoundry.corpus.generators.regen.rollout import FEATURES, INPUTS, KERNEL_S
 
 
 def rate(values, call):
-    call()
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        call()
-        seconds.append(time.perf_counter() - started)
-    return values / min(seconds)
+    return values / best_seconds(call)
 
 
 @torch.no_grad()
@@ -60,8 +53,7 @@ def main(path):
     reference = read_series(path)
     generator = ReGeN.fit(reference)
     model, width = generator.residuals, generator.num_variates
-    with threadpool_limits(1):
-        torch.set_num_threads(1)
+    with one_core():
         print(
             "| Series × steps | ReGeN, values/s | GPyTorch, window encoded each step | GPyTorch, LSTM state carried |"
         )

@@ -31,8 +31,11 @@ def holds_data(relative: PurePath) -> bool:
 
 
 def whole_name(relative: PurePath) -> str:
-    """A file's path without suffixes. The parts of one table, as Spark, Dask and `datasets` name them, share one."""
-    name = re.sub(r"^(part)(?:-\d{5}.*|\.\d+$)|-\d{5}-of-\d{5}.*", r"\1", split_name(Path(relative))[0])
+    """A file's path without suffixes. A table's parts, as Spark, Dask, Arrow and `datasets` name them, share one."""
+    name, suffix = split_name(Path(relative))
+    if suffix == ".parquet":  # part-1.csv may as well be the sales of a spare part
+        name = re.sub(r"^part-\d+$", "part", name)
+    name = re.sub(r"^(part)(?:-\d{5}.*|\.\d+$)|-\d{5}-of-\d{5}.*", r"\1", name)
     return (relative.parent / name).as_posix()
 
 

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from tsfoundry.cli import app
 from tsfoundry.corpus import AutoGenerator
+from tsfoundry.corpus.generators.registry import GENERATORS
 from tsfoundry.hub import InputError
 
 
@@ -63,3 +64,31 @@ def test_transfer_prints_a_table_and_saves_every_run():
     printed = tsfoundry("transfer load.csv load.csv --generator lmcsynth --seeds 2 --steps 20 --out runs.csv")
     assert "seasonal_naive" in printed
     assert list(pd.read_csv("runs.csv").data) == ["none", "real", "lmcsynth", "real", "lmcsynth"]
+
+
+RAMP = """
+import numpy as np
+from tsfoundry.corpus import Prior, PriorConfig, register_generator
+
+class RampConfig(PriorConfig):
+    model_type = "tsfoundry_ramp"
+
+@register_generator
+class Ramp(Prior):
+    config_class = RampConfig
+
+    def values(self, num_series, length, rng, temperature):
+        return np.tile(np.arange(length), (num_series, 1, 1))
+"""
+
+
+def test_a_plugin_adds_a_generator_to_the_command(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setitem(GENERATORS, "ramp", None)  # so that it is taken out again
+    Path("my-ramp.py").write_text(RAMP)
+    tsfoundry("--plugin my-ramp.py sample ramp --num-series 1 --length 4 --out ramp.csv")
+    assert pd.read_csv("ramp.csv").target.tolist() == [0, 1, 2, 3]
+    Path("random.py").write_text(RAMP)
+    for file, cause in {"random.py": "another module is called random", "load.csv": "expected a Python file"}.items():
+        with pytest.raises(InputError, match=cause):
+            tsfoundry(f"--plugin {file} sample ramp --out other.csv")

@@ -225,7 +225,9 @@ def test_the_reader_imports_no_model_library():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize("name", ["part-0000{}-c000.snappy.parquet", "part.{}.csv", "train-0000{}-of-00002.parquet"])
+@pytest.mark.parametrize(
+    "name", ["part-0000{}-c000.snappy.parquet", "part.{}.csv", "part-{}.parquet", "train-0000{}-of-00002.parquet"]
+)
 def test_a_table_in_parts_is_one_table(tmp_path, name):
     for index in range(2):
         part, path = LONG.iloc[index::2], tmp_path / name.format(index)
