@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from tsfoundry.hub.errors import InputError, one_line_errors
+from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.program import program
 
 from . import build, compare, evaluate, fit, push, report, run, sample, transfer
 
@@ -40,5 +41,5 @@ def begin(
 
 
 def main() -> None:
-    with one_line_errors():
+    with program():
         app()

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import median_filter
-from scipy.signal import zoom_fft
+import scipy  # which loads its slow signal module only when a fit uses it
 
 from .arrays import Floats, Ints, mean, standardise
 from .seasons import Season, fit_season
@@ -113,7 +112,7 @@ def _strongest_line(row: Floats, known: list[float], trials: int, cycles: int) -
     # Dividing out an AR(1) spectrum keeps the slope of a random walk from passing as a peak.
     memory = row[1:] @ row[:-1] / (row @ row)
     flat = power * np.abs(1 - memory * np.exp(2j * np.pi * frequency)) ** 2
-    clear = flat > 1.5 * (np.log(len(flat) * trials) + 3) * median_filter(flat, 51, mode="reflect") / np.log(2)
+    clear = flat > 1.5 * (np.log(len(flat) * trials) + 3) * scipy.ndimage.median_filter(flat, 51, mode="reflect") / np.log(2)
     clear[:cycles] = False
     for period in known:  # lines right beside a known season are its slow changes of shape
         clear &= (_off_harmonic(frequency, period) > max(4 / length, 0.025 / period)) | (frequency < 0.5 / period)
@@ -121,5 +120,5 @@ def _strongest_line(row: Floats, known: list[float], trials: int, cycles: int) -
         return 0.0, 0.0
     peak = int((power * clear).argmax())
     around = np.linspace(peak - 1, peak + 1, 201) / length
-    close = np.abs(zoom_fft(row, [around[0], around[-1]], len(around), fs=1, endpoint=True))
+    close = np.abs(scipy.signal.zoom_fft(row, [around[0], around[-1]], len(around), fs=1, endpoint=True))
     return float(power[peak]), float(around[close.argmax()])

@@ -1,8 +1,6 @@
 """The one error that users can mend, and helpers that word it."""
 
-import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from importlib.util import find_spec
 from numbers import Integral
 
@@ -31,15 +29,3 @@ def require_seed(seed: int) -> None:
 def require_extra(module: str, extra: str) -> None:
     if find_spec(module) is None:
         raise InputError(f"This needs the {extra!r} extra. In a checkout of tsfoundry, run: pip install '.[{extra}]'")
-
-
-@contextmanager
-def one_line_errors() -> Iterator[None]:
-    """Run a program: its notes go to stderr, and a fault that the user can mend ends it with one line."""
-    log = logging.getLogger("tsfoundry")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
-    try:
-        yield
-    except (InputError, OSError) as error:
-        raise SystemExit(f"error: {' '.join(str(error).splitlines())}") from None

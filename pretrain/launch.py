@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from tsfoundry.hub.errors import InputError, one_line_errors
+from tsfoundry.hub.errors import InputError
+from tsfoundry.hub.program import program
 from tsfoundry.hub.progress import log
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def run_script(command: Callable[..., None]) -> None:
     """Run a command on every rank, with notes from the first alone."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.command()(command)
-    with one_line_errors():
+    with program():
         if os.environ.get("RANK", "0") != "0":
             log.setLevel(logging.ERROR)
         app()

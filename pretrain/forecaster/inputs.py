@@ -75,7 +75,8 @@ def prepare(
     present[:, :past] = config.context_edges[:-1:width] < features.lengths[:, None]
     series, position = (_padded(index) for index in np.nonzero(present))
     token = np.where(present, present.cumsum().reshape(present.shape) - 1, -1)
-    time = _layout(token, present[:, None, :] & (places <= np.maximum(places, past - 1)[:, None]))
+    used = np.flatnonzero(present.any(0))
+    time = _layout(token.take(used, 1), present.take(used, 1)[:, None] & (used <= np.maximum(used, past - 1)[:, None]))
 
     members = np.arange(sizes.max())
     member_series = np.minimum((sizes.cumsum() - sizes)[sizes > 1, None] + members, size - 1)

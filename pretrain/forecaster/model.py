@@ -69,7 +69,7 @@ class Forecaster(HubModel):
     def _recent(self, group: NDArray[Any]) -> NDArray[np.float64]:
         """As much as the model reads. A variate that fell silent before that keeps its last value."""
         recent = group[:, -self.config.context_length :].astype(np.float64)
-        for variate in np.flatnonzero(~np.isfinite(recent).any(1)):
+        for variate in np.flatnonzero(~np.isfinite(recent).any(1)) if recent.shape != group.shape else ():
             recent[variate, 0] = group[variate][np.isfinite(group[variate])][-1]
         return recent
 
@@ -114,17 +114,18 @@ def _checked(context: ArrayLike, index: int) -> NDArray[Any]:
     if hasattr(context, "columns"):  # its rows would be taken for variates
         raise InputError(f"Context {index} is a table. Give one column, or `.to_numpy().T` for (variate, time).")
     try:
-        array = np.ma.filled(np.ma.asarray(context, dtype=np.float64), np.nan)
+        plain = type(context) is np.ndarray  # a masked array costs more than the rest of a short forecast
+        array = np.ma.filled((np.asarray if plain else np.ma.asarray)(context, dtype=np.float64), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"Context {index} is not an array of numbers: {error}") from None
     if array.ndim not in (1, 2):
         raise InputError(
             f"Context {index} has shape {array.shape}, not (time,) or (variate, time). Put a single series in a list."
         )
-    if not array.size or not np.isfinite(array).any(-1).all():
+    if not array.size or not (observed := np.isfinite(array)).any(-1).all():
         what = "a variate with no observed value" if array.ndim == 2 else "no observed value"
         raise InputError(f"Context {index} has {what}, so there is nothing to forecast from.")
-    if np.abs(array[np.isfinite(array)]).max() > MAX_MAGNITUDE:
+    if np.abs(array[observed]).max() > MAX_MAGNITUDE:
         raise InputError(f"Context {index} has values beyond ±{MAX_MAGNITUDE:g}. Rescale it, or mark them missing.")
     return np.asarray(array)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from ...arrays import Floats, Ints, Mask, mean
 from ...compiled import compiled
@@ -116,7 +116,7 @@ class Backbone(Buffers):
         regime = position.astype(int)
         moves = rng.normal(0.6, 0.5, (len(series), regime.max() + 2))
         moves[:, :2] = 0, 1
-        ends = lfilter([1], [1, -0.7], moves)
+        ends = scipy.signal.lfilter([1], [1, -0.7], moves)
         before, after = (np.take_along_axis(ends, regime + step, 1) for step in (0, 1))
         return np.asarray(before + (position - regime) * (after - before))
 

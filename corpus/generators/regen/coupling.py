@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from ...arrays import Floats, Ints
 from ..buffers import Buffers
@@ -194,7 +194,7 @@ class Coupling(Buffers):
 
 def _smooth(values: Floats, delay: int, decay: float) -> Floats:
     cycles = np.concatenate([values, np.zeros(-len(values) % delay)]).reshape(-1, delay)
-    return np.asarray(lfilter([1 - decay], [1, -decay], cycles, axis=0).ravel()[: len(values)])
+    return np.asarray(scipy.signal.lfilter([1 - decay], [1, -decay], cycles, axis=0).ravel()[: len(values)])
 
 
 def _curves(cause: Floats) -> Floats:
