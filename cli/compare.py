@@ -18,7 +18,7 @@ _CORPORA = (
 def compare(
     corpora: Annotated[list[str], typer.Argument(metavar="CORPUS...", help=_CORPORA)],
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new folder, or that of a comparison to resume or add to.")
+        Path, typer.Option(metavar="DIR", help="A new folder, or an earlier comparison's, whose models are reused.")
     ],
     reading: Reading,
     reference: Annotated[

@@ -95,10 +95,12 @@ class Mixture:
 
     def describe(self) -> dict[str, Any]:
         """All that decides the rows, but for the seed. It holds no path."""
+        with _one_thread():
+            sources = [source.describe() for source in self.sources]
         return {
             "layout": self.layout,
             "max_variates": self.max_variates,
-            "sources": [source.describe() for source in self.sources],
+            "sources": sources,
             "rows_per_block": self.rows_per_block,
         }
 

@@ -1,5 +1,6 @@
 """The three nouns: a `Series`, a `Panel` of real ones, and a `Batch` of generated ones."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import overload
@@ -59,6 +60,14 @@ class Panel(Sequence[Series]):
     def __getitem__(self, index: slice) -> Sequence[Series]: ...
     def __getitem__(self, index: int | slice) -> Series | Sequence[Series]:
         return self.series[index]
+
+    def digest(self) -> str:
+        """A SHA-256 of the values and the calendar."""
+        digest = hashlib.sha256()
+        for series in self:
+            digest.update(repr((series.start.ordinal, series.freq, series.dated, series.target.shape)).encode())
+            digest.update(series.target.tobytes())
+        return digest.hexdigest()
 
     def summary(self) -> str:
         """One line: series, variates, frequency, span, and what is missing or was left out."""

@@ -16,7 +16,7 @@ from tsfoundry.hub.errors import InputError
 from .arrays import Floats
 from .augment import resample
 from .frequency import PLACEHOLDER_START, timestamps
-from .generators.base import FittedGenerator, Generator
+from .generators.base import FittedGenerator, Generator, random_generator
 from .recipe import Recipe, Source
 from .series import Panel
 
@@ -75,8 +75,15 @@ class LoadedSource:
             "length": list(self.length),
             "temperature": list(self.temperature),
             "augmentations": self.augmentations.model_dump(mode="json"),
-            "digest": self.origin.digest() if isinstance(self.origin, Generator) else _digest(self.origin),
+            "digest": self._digest(),
         }
+
+    def _digest(self) -> str:
+        """A user's generator may be edited from one run to the next, so a sample stands for its code."""
+        if not isinstance(self.origin, Generator) or type(self.origin).__module__.startswith("tsfoundry."):
+            return self.origin.digest()
+        sample = self.origin.draw(16, self.length[1], random_generator(0), 1.0).target
+        return hashlib.sha256(self.origin.digest().encode() + np.asarray(sample).tobytes()).hexdigest()
 
     def rows(self, count: int, rng: np.random.Generator) -> list[Row]:
         """`count` rows, resampled but not otherwise augmented."""
@@ -174,11 +181,3 @@ def _onsets(changed: NDArray[np.bool_]) -> NDArray[np.float64]:
     """For (row, variate, time): each row's first true step."""
     first = np.where(changed.any(axis=2), changed.argmax(axis=2), np.inf)
     return np.asarray(first.min(axis=1))
-
-
-def _digest(panel: Panel) -> str:
-    digest = hashlib.sha256()
-    for series in panel:
-        digest.update(repr((series.start.ordinal, series.freq, series.dated, series.target.shape)).encode())
-        digest.update(series.target.tobytes())
-    return digest.hexdigest()

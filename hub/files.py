@@ -18,6 +18,12 @@ def local_path(path: str | Path) -> Path:
     return Path(path).expanduser()
 
 
+def require_empty(folder: Path, kind: str) -> None:
+    """For a folder that does not bear the mark of `kind`. Hidden files, such as Git's, do not count."""
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds something other than {kind}. Choose a new or empty folder.")
+
+
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())

@@ -15,7 +15,7 @@ from .cards import Card
 from .config import HubConfig, read_config
 from .download import HUB_OPTIONS, model_folder
 from .errors import InputError, unknown_name
-from .files import local_path, staged
+from .files import local_path, require_empty, staged
 from .hardware import named_device
 from .provenance import Provenance
 from .randomness import seeded
@@ -81,12 +81,9 @@ class HubModel(PreTrainedModel):
     @classmethod
     def check_destination(cls, folder: str | Path) -> None:
         """Refuse a path that holds anything but a model of this class."""
-        folder = local_path(folder)
-        if not folder.exists() or (folder.is_dir() and not any(folder.glob("[!.]*"))):
-            return
-        config = folder / "config.json"
+        config = local_path(folder) / "config.json"
         if not config.is_file() or read_config(config).get("model_type") != cls.config_class.model_type:
-            raise InputError(f"{folder} holds something other than a {cls.__name__}. Choose a new or empty folder.")
+            require_empty(config.parent, f"a {cls.__name__}")
 
     def save_pretrained(self, save_directory: str | Path) -> None:  # type: ignore[override]
         """Write `config.json`, `model.safetensors` and a card to a new folder, or over a model of this class."""

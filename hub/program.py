@@ -2,11 +2,22 @@
 
 import gc
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from .errors import InputError
 from .progress import log
+
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE.py", help="Import a file that registers a generator. Can be repeated."),
+]
 
 
 @contextmanager
@@ -23,3 +34,12 @@ def program() -> Iterator[None]:
         raise SystemExit(f"error: {' '.join(str(error).splitlines())}") from None
     finally:
         gc.freeze()
+
+
+def import_plugins(files: list[Path] | None) -> None:
+    for file in files or []:
+        if not (file.is_file() and file.suffix == ".py" and "." not in file.stem):
+            raise InputError(f"--plugin {file}: expected a Python file, such as chirp.py.")
+        sys.path.append(str(file.resolve().parent))  # as a module, so that worker processes find its classes too
+        if not file.samefile(getattr(import_module(file.stem), "__file__", None) or "."):
+            raise InputError(f"--plugin {file}: another module is called {file.stem}. Rename the file.")

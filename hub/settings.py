@@ -1,5 +1,7 @@
 """Settings that reject unknown keys and wrong types, from keywords or YAML."""
 
+import hashlib
+import json
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,3 +55,8 @@ def read_preset(folder: str, name_or_path: str | Path) -> Any:
         return yaml.load(path.read_bytes(), _Loader)
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def settings_hash(settings: Any) -> str:
+    """A SHA-256 of anything that JSON can hold, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()

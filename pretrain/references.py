@@ -1,7 +1,5 @@
 """Reading a run's references, and fitting a generator to each once."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +11,9 @@ from tsfoundry.corpus.reading import data_files, read_series
 from tsfoundry.corpus.series import Panel
 from tsfoundry.corpus.sources import varies
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import read_json, staged
+from tsfoundry.hub.files import read_json, require_empty, staged
 from tsfoundry.hub.progress import log
-from tsfoundry.hub.settings import Settings, validate
+from tsfoundry.hub.settings import Settings, settings_hash, validate
 
 from .bundled import REFERENCES
 
@@ -70,18 +68,13 @@ def read_references(source: Path | None, reading: dict[str, Any] | None) -> dict
 
 
 def _fit_key(panel: Panel, asked: list[Any]) -> str:
-    digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode())
-    for series in panel:
-        digest.update(repr((series.start, series.dated, series.variate_names, series.target.shape)).encode())
-        digest.update(series.target.tobytes())
-    return digest.hexdigest()
+    return settings_hash([asked, panel.digest(), panel[0].variate_names])
 
 
 def _finished_fits(out: Path, keys: dict[str, str]) -> dict[str, str]:
     """The fits that an earlier call of this same run left in `out`."""
     if not (out / RUN_RECORD).is_file():
-        if out.is_file() or any(out.glob("[!.]*")):
-            raise InputError(f"{out} holds something other than a run. Choose a new or empty folder.")
+        require_empty(out, "a run")
         return {}
     fits = validate(_Record, read_json(out / RUN_RECORD), str(out / RUN_RECORD)).fits
     if fits.keys() - keys.keys() or ((out / "corpus").exists() and fits.keys() != keys.keys()):

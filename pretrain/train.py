@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tsfoundry.hub.program import Plugins, import_plugins
 from tsfoundry.hub.progress import log
 from tsfoundry.pretrain.launch import given, leave_together, run_script
 
@@ -21,10 +22,12 @@ def main(
     compiled: Annotated[bool | None, typer.Option("--compile/--no-compile", help="Use torch.compile.")] = None,
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
+    plugin: Plugins = None,
 ) -> None:
     """Pretrain a forecaster. Run it again to resume."""
     from tsfoundry.pretrain.training.loop import train_forecaster
 
+    import_plugins(plugin)
     changes = given(corpus=corpus, recipe=recipe, model=model, init_from=init_from, steps=steps, seed=seed)
     train_forecaster(settings, out, **changes, **given(validation=validation, trackers=tracker, compile=compiled))
     log.info("The forecaster is in %s", out / "forecaster")

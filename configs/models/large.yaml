@@ -1,4 +1,4 @@
-# 115 million parameters, for several GPUs.
+# 114 million parameters, for several GPUs.
 context_length: 4096
 hidden_size: 768
 feed_forward_size: 3072

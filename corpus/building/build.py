@@ -1,7 +1,6 @@
 """`build_corpus`: plan, build the shards, then write the card and the manifest."""
 
 import hashlib
-import json
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from tqdm import tqdm
 
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.progress import log, track
-from tsfoundry.hub.settings import validate
+from tsfoundry.hub.settings import settings_hash, validate
 
 from ..manifest import FINGERPRINTS, MANIFEST, Corpus, Manifest, Plan, Shard, read_record
 from ..mixture import Mixture
@@ -71,7 +70,7 @@ def _begin(mixture: Mixture, store: Store, num_series: int) -> tuple[Plan, dict[
         seed=mixture.seed,
         num_series=num_series,
         recipe=recipe,
-        recipe_hash=hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest(),
+        recipe_hash=settings_hash(recipe),
         versions=library_versions(),
         device=mixture.device,
     )
@@ -126,7 +125,7 @@ def _differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
         yield f"{len(old)} sources, not {len(new)}"
     elif old != new:
         yield (
-            f"other settings, weights or data in {name.removesuffix('.digest')}"
+            f"other settings, weights, code or data in {name.removesuffix('.digest')}"
             if name.endswith("digest")
             else f"{name} {old}, not {new}"
         )

@@ -1,7 +1,7 @@
 """Build each corpus, train on it with each seed, and score. Each finished fit, corpus and model is kept."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,27 +11,28 @@ from pydantic import Field, PositiveInt
 
 from tsfoundry.corpus.building.build import build_corpus
 from tsfoundry.corpus.manifest import Corpus
+from tsfoundry.corpus.series import Panel
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import local_path, read_json, staged
+from tsfoundry.hub.files import local_path, read_json, require_empty, staged
 from tsfoundry.hub.progress import log
-from tsfoundry.hub.provenance import Provenance
-from tsfoundry.hub.settings import Settings, validate
+from tsfoundry.hub.settings import Settings, settings_hash, validate
 
 from ..evaluation.baselines import SEASONAL_NAIVE
 from ..evaluation.scoring import score_suite, write_scores
-from ..evaluation.suites import Split, Suite, hold_out, load_suite
+from ..evaluation.suites import HELD_OUT, Split, Suite, hold_out, lists_tasks, load_suite
 from ..evaluation.summary import summarise
 from ..launch import given, processes, require_one_process
 from ..references import read_references
 from ..training.loop import train_forecaster
-from ..training.settings import Training, read_model, read_training
-from .entries import levelled, maker, named
+from ..training.rows import longest_row
+from ..training.settings import Training, model_for_rows, read_model, read_training
+from .entries import levelled, named, resolve
+from .fairness import unlike, unseen
 from .ranking import rank
 from .report import write_report
 
 FORMAT_VERSION = 1
 RECORD = "comparison.json"
-HELD_OUT = "held-out"
 
 
 class Terms(Split):
@@ -69,71 +70,83 @@ def compare_corpora(
     """Rank corpora by the forecasters that they train. `terms` are the fields of `Terms`.
 
     A corpus is a built one; anything that `build_corpus` takes; or, made from the references, "real", a fitted
-    generator's name or a run preset's. The same call again resumes, and a call with more corpora or seeds adds them.
+    generator's name or a run preset's. Any later call into `out` reuses what it can, and replaces the report.
     """
     require_one_process("A comparison")
     asked, out = validate(Terms, terms, "compare"), local_path(out)
     training = read_training(asked.training, corpus=None, **given(model=asked.model, steps=asked.steps))
-    references = read_references(asked.reference, reading)
-    split = Split(**asked.model_dump(include=set(Split.model_fields)))
-    if asked.suite == HELD_OUT:
-        suite, references = hold_out(references, split)
-    else:
-        suite = load_suite(asked.suite, asked.suite_data, split)
     read_model(training)
-    label = Path(training.model).stem if isinstance(training.model, str) else "model"
-    makers = {name: maker(entry, references, out / "fits") for name, entry in named(corpora).items()}
+    suite, references = _suite_and_references(asked, reading)
+    entries = {name: resolve(entry, references, out / "fits") for name, entry in named(corpora).items()}
+    brought = {name: entry for name, entry in entries.items() if not callable(entry)}
+    # References that had their test windows cut off are safe, unlike anything that was made from them elsewhere.
+    exposed = references.values() if len(brought) < len(entries) and asked.suite != HELD_OUT else ()
+    suite, notes = unseen(suite, brought, exposed)
     _claim(out)
 
     built: dict[str, Corpus] = {}
-    for name, make in makers.items():
-        log.info("Corpus %d of %d: %s", len(built) + 1, len(makers), name)
-        if not isinstance(made := make(), Corpus):
-            recipe = levelled(made, asked.length)
-            made = build_corpus(recipe, out / "corpora" / name, num_series=asked.num_series, workers=1)
-        built[name] = made
-    suite, notes = (suite, []) if asked.suite == HELD_OUT else _unseen(suite, built)
+    for name, entry in entries.items():
+        log.info("Corpus %d of %d: %s", len(built) + 1, len(entries), name)
+        if not isinstance(entry, Corpus):
+            recipe = levelled(entry() if callable(entry) else entry, asked.length)
+            folder = out / "corpora" / f"{asked.num_series}x{asked.length}" / name
+            entry = build_corpus(recipe, folder, num_series=asked.num_series, workers=1)
+        built[name] = entry
+    model = model_for_rows(training, min(longest_row(corpus.manifest.recipe) for corpus in built.values()))
+    training = training.model_copy(update={"model": model})
+    variant = settings_hash([training.asked(), model, asked.num_series, asked.length])[:8]
+    scores = _train_and_score(built, asked, training, suite, out / "runs" / f"{model['architecture']}-{variant}")
 
-    runs = [(name, seed) for seed in range(asked.seeds) for name in built]
-    workers = min(asked.workers or (joblib.cpu_count() if processes().device.type == "cpu" else 1), len(runs))
-    if workers > 1:  # the cores are taken
-        training = training.model_copy(update={"workers": 0})
-    folder, run, tables = out / "runs" / label, joblib.delayed(_run), []
-    jobs = (run(name, built[name].location, seed, training, suite, folder) for name, seed in runs)
-    for table, (name, seed) in zip(joblib.Parallel(workers, return_as="generator")(jobs), runs, strict=True):
-        tables.append(table)
-        log.info(f"Model {len(tables)} of {len(runs)}: {name}, seed {seed}: CRPS {summarise(table)[0].crps.value:.3f}")
-    scores = pd.concat(tables, ignore_index=True)
-    comparison = Comparison(scores, rank(scores), notes, out / "report.html")
+    ranking, notes = rank(scores), notes + unlike(built)
+    if unranked := len(suite.tasks) - ranking.tasks[0]:
+        notes.append(f"{unranked} of the tasks have no CRPS relative to seasonal naive, and count for no corpus.")
     write_scores(scores, out)
-    write_report(comparison.ranking, scores, notes, suite, training, built, out)
-    return comparison
+    write_report(ranking, scores, notes, suite, training, built, out)
+    return Comparison(scores, ranking, notes, out / "report.html")
+
+
+def _suite_and_references(asked: Terms, reading: dict[str, Any] | None) -> tuple[Suite, dict[str, Panel]]:
+    references = read_references(asked.reference, reading)
+    split = Split(**asked.model_dump(include=set(Split.model_fields)))
+    if asked.suite != HELD_OUT:
+        suite = load_suite(asked.suite, asked.suite_data, split, None if lists_tasks(asked.suite) else reading)
+        if len(suite.tasks) < suite.defined:
+            log.warning("%s: only %d of %d tasks have their data here", suite.name, len(suite.tasks), suite.defined)
+        return suite, references
+    if asked.suite_data:
+        raise InputError(f"--suite {HELD_OUT} is cut from --reference, and takes no --data.")
+    return hold_out(references, split)
 
 
 def _claim(out: Path) -> None:
     if (out / RECORD).is_file():
         validate(_Record, read_json(out / RECORD), str(out / RECORD))
-    elif out.is_file() or any(out.glob("[!.]*")):
-        raise InputError(f"{out} holds something other than a comparison. Choose a new or empty folder.")
     else:
+        require_empty(out, "a comparison")
         with staged(out / RECORD) as draft:
             draft.write_text(_Record().model_dump_json() + "\n")
 
 
-def _unseen(suite: Suite, corpora: Mapping[str, Corpus]) -> tuple[Suite, list[str]]:
-    """A task that any corpus derives from would flatter that corpus, so no corpus is scored on it."""
-    seen = Provenance.merge(corpus.provenance for corpus in corpora.values())
-    left_out = [task.task for task in suite.tasks if seen.overlaps(series.target for series in suite.read(task))]
-    if len(left_out) == len(suite.tasks):
-        raise InputError(
-            f"The corpora derive from the data of {suite.name}, test windows included. Choose another suite, or give "
-            f"that data as the reference with --suite {HELD_OUT}, which cuts the windows off first."
-        )
-    notes = [f"Left out, since a corpus derives from their data: {', '.join(left_out)}."] if left_out else []
-    return replace(suite, tasks=[task for task in suite.tasks if task.task not in left_out]), notes
+def _train_and_score(
+    corpora: dict[str, Corpus], asked: Terms, training: Training, suite: Suite, folder: Path
+) -> pd.DataFrame:
+    runs = [(name, seed) for seed in range(asked.seeds) for name in corpora]
+    workers = min(asked.workers or (joblib.cpu_count() if processes().device.type == "cpu" else 1), len(runs))
+    if workers > 1:  # the cores are taken
+        training = training.model_copy(update={"workers": 0})
+    log.info(f"Training {len(runs)} models of {training.steps:,} steps, {workers} at a time")
+    run, tables = joblib.delayed(_run), []
+    jobs = (run(name, corpora[name].location, seed, training, suite, folder) for name, seed in runs)
+    for table, (name, seed) in zip(joblib.Parallel(workers, return_as="generator")(jobs), runs, strict=True):
+        tables.append(table)
+        log.info(f"Model {len(tables)} of {len(runs)}: {name}, seed {seed}: CRPS {summarise(table)[0].crps.value:.3f}")
+    return pd.concat(tables, ignore_index=True)
 
 
 def _run(name: str, corpus: str, seed: int, training: Training, suite: Suite, folder: Path) -> pd.DataFrame:
-    model = train_forecaster(training, folder / name / f"seed-{seed}", corpus=corpus, seed=seed).model
+    try:
+        model = train_forecaster(training, folder / name / f"seed-{seed}", corpus=corpus, seed=seed).model
+    except InputError as error:
+        raise InputError(f"{name}, seed {seed}: {error}") from None
     scores = score_suite({"forecaster": model}, suite)
     return scores[scores.model != SEASONAL_NAIVE].assign(model=name, seed=seed)

@@ -1,7 +1,5 @@
 """What can be compared, and how each becomes a corpus."""
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,14 +11,14 @@ from tsfoundry.corpus.recipe import Recipe
 from tsfoundry.corpus.series import Panel
 from tsfoundry.corpus.store import Store
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.settings import presets
+from tsfoundry.hub.settings import presets, settings_hash
 
 from ..chain import Chain
 from ..references import fit_references
 
-REAL = "real"
+REAL_SERIES = "real"
 
-Maker = Callable[[], Recipe | Corpus]
+Maker = Callable[[], Recipe]
 
 
 def named(entries: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -46,36 +44,31 @@ def _with_name(entry: Any) -> tuple[str, Any]:
     return Path(entry).resolve().name.removesuffix(".yaml").removesuffix(".yml"), entry
 
 
-def maker(entry: Any, references: dict[str, Panel], fits: Path) -> Maker:
-    """Check an entry now, and leave its fits, if it has any, to the function that is returned."""
+def resolve(entry: Any, references: dict[str, Panel], fits: Path) -> Maker | Recipe | Corpus:
+    """An entry, checked. One that is made from the references is left to a function, since fits take time."""
     name = entry if isinstance(entry, str) else None
-    if name == REAL:
-        made: Recipe | Corpus = Recipe.of({"sources": [{"series": panel} for panel in references.values()]})
-    elif name in presets("runs"):
+    if name in (REAL_SERIES, *GENERATORS, *presets("runs"), *presets("recipes")):
+        if any(Path(entry, mark).is_file() for mark in ("config.json", MANIFEST)):
+            raise InputError(f"{name} is a built-in name and a folder here. Give ./{name}, or rename the folder.")
+    elif isinstance(entry, str | Path) and Store(entry).exists(MANIFEST):
+        return open_corpus(entry)
+    if name == REAL_SERIES:
+        return lambda: Recipe.of({"sources": [{"series": panel} for panel in references.values()]})
+    if name in presets("runs"):
         chain = Chain.of(entry)
         return lambda: chain.mix(_fit(references, chain.generator, chain.fit, fits))
-    elif name in GENERATORS and issubclass(generator_class(entry), FittedGenerator):
+    if name in GENERATORS and issubclass(generator_class(entry), FittedGenerator):
         return lambda: Recipe.of(
             {"sources": [{"generator": each} for each in _fit(references, entry, {}, fits).values()]}
         )
-    elif isinstance(entry, Corpus):
-        made = entry
-    elif isinstance(entry, str | Path) and name not in (*GENERATORS, *presets("recipes")) and _is_built(entry):
-        made = open_corpus(entry)
-    else:
-        made = Recipe.of(entry)
-    return lambda: made
-
-
-def _is_built(location: str | Path) -> bool:
-    return bool(Store(location).exists(MANIFEST))
+    return entry if isinstance(entry, Corpus) else Recipe.of(entry)
 
 
 def _fit(
     references: dict[str, Panel], generator: str, settings: dict[str, Any], fits: Path
 ) -> dict[str, FittedGenerator]:
     """Entries that want the same fits share them."""
-    variant = "-" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8] if settings else ""
+    variant = "-" + settings_hash(settings)[:8] if settings else ""
     return fit_references(references, generator, settings, 0, fits / f"{generator}{variant}")
 
 

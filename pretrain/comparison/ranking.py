@@ -2,42 +2,39 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from tsfoundry.hub.errors import InputError
 
-from ..evaluation.summary import RESAMPLES, summarise
+from ..evaluation.summary import summarise
 
 
 def rank(scores: pd.DataFrame) -> pd.DataFrame:
     """A row for each corpus, best first, from a table with a row for each task, corpus (`model`) and seed.
 
-    `best_seed` and `worst_seed` bound the relative CRPS of single models. `behind` is the ratio to the first corpus.
-    Its 95% interval resamples the tasks, the same ones for both corpora, and each corpus's seeds.
+    `best_seed` and `worst_seed` bound the relative CRPS of single models. `behind` is the ratio to the first corpus,
+    with a 95% interval.
     """
     by_task = scores.pivot(index=["model", "seed"], columns="task", values="relative_crps")
     by_task = by_task.loc[:, (by_task > 0).all()]
     if by_task.columns.empty:
         raise InputError("No task has a CRPS relative to seasonal naive, so the corpora cannot be ranked.")
     logs = {name: np.log(rows.to_numpy()) for name, rows in by_task.groupby("model")}  # (seed, task)
-    order, rng = sorted(logs, key=lambda name: logs[name].mean()), np.random.default_rng(0)
-    tasks = rng.integers(by_task.shape[1], size=(RESAMPLES, 1, by_task.shape[1]))
-    draws = {
-        name: logs[name][rng.integers(len(logs[name]), size=(RESAMPLES, len(logs[name]), 1)), tasks].mean((1, 2))
-        for name in order
-    }
+    order = sorted(logs, key=lambda name: logs[name].mean())
     summaries, rows = {each.model: each for each in summarise(scores[scores.task.isin(by_task.columns)])}, []
     for name in order:
-        seeds, ratios = np.exp(logs[name].mean(1)), np.exp(draws[name] - draws[order[0]])
-        low, high = np.quantile(ratios, [0.025, 0.975]) if logs[name].size > 1 else (np.nan, np.nan)
+        seeds, behind = np.exp(logs[name].mean(1)), np.exp(logs[name].mean() - logs[order[0]].mean())
+        margin = np.exp(_margin(logs[name], logs[order[0]])) if name != order[0] else 1.0
         rows.append(
             {
                 "corpus": name,
                 "relative_crps": np.exp(logs[name].mean()),
                 "best_seed": seeds.min(),
                 "worst_seed": seeds.max(),
-                "behind": np.exp(logs[name].mean() - logs[order[0]].mean()),
-                "behind_low": low,
-                "behind_high": high,
+                "behind": behind,
+                "behind_low": behind / margin,
+                "behind_high": behind * margin,
                 "relative_mase": summaries[name].mase.value,
                 "coverage_80": summaries[name].coverage_80,
                 "seeds": len(seeds),
@@ -45,6 +42,20 @@ def rank(scores: pd.DataFrame) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def _margin(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
+    """Half of Welch's 95% interval of the mean gap between (seed, task) scores; NaN for a single score.
+
+    Its variance is that of each corpus's seeds plus that of the gap from task to task. A bootstrap of three seeds is
+    too narrow: it tells equal corpora apart one time in five.
+    """
+    samples = [each for each in (one.mean(1), other.mean(1), one.mean(0) - other.mean(0)) if len(each) > 1]
+    if not samples:
+        return np.nan
+    variances = np.array([each.var(ddof=1) / len(each) for each in samples]) + 1e-30
+    freedom = variances.sum() ** 2 / (variances**2 / [len(each) - 1 for each in samples]).sum()
+    return float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
 
 
 def verdict(ranking: pd.DataFrame) -> str:
@@ -55,8 +66,8 @@ def verdict(ranking: pd.DataFrame) -> str:
     lead = (
         f"{best.corpus} trains the best forecaster, with {1 - 1 / second.behind:.1%} lower CRPS than {second.corpus}."
     )
-    if others.behind_low.isna().any():
-        return f"{lead} With one seed and one task, that may be chance."
+    if best.seeds == 1:
+        return f"{lead} With one seed, the noise of training is not measured, and a small lead may be chance."
     if len(close := others.corpus[others.behind_low <= 1]):
         return f"{lead} Its lead over {', '.join(close)} is within the noise."
     return f"{lead} Its lead over {'that' if len(others) == 1 else 'every other'} corpus is beyond the noise."

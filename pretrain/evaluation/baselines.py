@@ -54,9 +54,8 @@ def usable_seasonality(seasonality: int, context_length: int) -> int:
 
 
 class Chronos(_Univariate):
-    """A public Chronos model, run one variate at a time on at most 2,048 steps."""
+    """A public Chronos model, run one variate at a time on as long a context as it takes."""
 
-    context_length = 2048
     batch_size = 64
 
     def __init__(self, folder: Path, device: Any) -> None:
@@ -68,7 +67,7 @@ class Chronos(_Univariate):
     def predict_rows(self, rows: list[NDArray[Any]], length: int) -> NDArray[Any]:
         import torch
 
-        contexts, parts = [torch.tensor(row[-self.context_length :]) for row in rows], []
+        contexts, parts = [torch.tensor(row[-self.pipeline.model_context_length :]) for row in rows], []
         for start in range(0, len(contexts), self.batch_size):
             quantiles, _ = self.pipeline.predict_quantiles(
                 contexts[start : start + self.batch_size],

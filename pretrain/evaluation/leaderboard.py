@@ -10,6 +10,7 @@ from gluonts.model import QuantileForecast
 from tsfoundry.corpus.frequency import PLACEHOLDER_START
 
 from ..predictor import QUANTILE_LEVELS
+from .baselines import SEASONAL_NAIVE
 
 LEADERBOARD = "all_results.csv"
 _OURS = {"MASE[0.5]": "mase", "mean_weighted_sum_quantile_loss": "crps"}
@@ -51,6 +52,9 @@ class OtherMetrics:
 
 
 def leaderboard_table(scores: pd.DataFrame) -> pd.DataFrame:
+    """Seasonal naive, which every run scores, is left out unless it is the only model."""
+    if scores.model.nunique() > 1:
+        scores = scores[scores.model != SEASONAL_NAIVE]
     table = {"dataset": scores.task, "model": scores.model}
     table |= {f"eval_metrics/{name}": scores[_OURS.get(name, name)] for name in _COLUMNS}
     return pd.DataFrame({**table, "domain": scores.task.map(_domain), "num_variates": scores.num_variates})

@@ -20,7 +20,7 @@ from tsfoundry.hub.settings import validate
 
 from ..launch import processes
 from ..predictor import QUANTILE_LEVELS, QuantileModel
-from .baselines import SEASONAL_NAIVE, SeasonalNaive, load_model, usable_seasonality
+from .baselines import SEASONAL_NAIVE, Chronos, SeasonalNaive, load_model, usable_seasonality
 from .leaderboard import LEADERBOARD, OtherMetrics, leaderboard_table
 from .suites import Split, Suite, Task, Windows, cut_windows, load_suite
 
@@ -54,6 +54,8 @@ def evaluate_models(
             names = map(str, [models] if isinstance(models, str | Path) else models)
             models = {name: load_model(name, state.device) for name in names if name != SEASONAL_NAIVE}
     state.wait_for_everyone()
+    for name in (name for name, model in models.items() if joint and isinstance(model, Chronos)):
+        log.warning("%s is run one variate at a time, in spite of --joint", name)
     scores = score_suite(models, tasks, joint=joint, leaderboard=leaderboard)
     if out is not None and state.is_main_process:
         (local_path(out) / LEADERBOARD).unlink(missing_ok=True)  # an earlier run's would pass for this one's

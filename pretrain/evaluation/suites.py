@@ -24,6 +24,7 @@ from tsfoundry.hub.settings import Settings, presets, read_preset, validate
 
 from ..bundled import SUITE
 
+HELD_OUT = "held-out"  # in a comparison, the suite of the references' own last windows
 MAX_WINDOWS = 20
 # GIFT-Eval's short horizons, by the unit of the frequency.
 _HORIZONS = {"s": 60, "min": 48, "h": 48, "D": 30, "B": 30, "W": 8, "M": 12, "Q": 8, "Y": 6}
@@ -54,7 +55,6 @@ class Windows:
     task: str
     prediction_length: int
     seasonality: int
-    names: list[str] = field(default_factory=list)
     contexts: list[NDArray[np.float32]] = field(default_factory=list)
     labels: list[NDArray[np.float32]] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -88,6 +88,7 @@ def load_suite(
         panel = read_series(name, **reading or {})
         log.info("%s", panel.summary())
         task = Task(task=panel.name, folder="", **(split or Split()).model_dump())
+        _extent(task, panel)  # refused now, and not after a training
         return Suite(panel.name, Path(), [task], 1, {panel.name: panel})
     if reading or (split and split != Split()):
         raise InputError(f"{name} defines its own tasks, so options for reading and splitting a file do not apply.")
@@ -106,6 +107,11 @@ def load_suite(
     return Suite(Path(name).resolve().stem, root, found, len(listing.tasks))
 
 
+def lists_tasks(name: str | Path) -> bool:
+    """Whether a suite defines its own tasks, unlike a file of series."""
+    return _listed(str(name)) is not None
+
+
 def hold_out(panels: Mapping[str, Panel], split: Split) -> tuple[Suite, dict[str, Panel]]:
     """A suite of each panel's last windows, and the panels without those windows."""
     tasks, earlier = [], {}
@@ -113,6 +119,8 @@ def hold_out(panels: Mapping[str, Panel], split: Split) -> tuple[Suite, dict[str
         tasks.append(Task(task=name, folder="", **split.model_dump()))
         steps = math.prod(_extent(tasks[-1], panel))
         kept = [replace(each, target=each.target[:, :-steps]) for each in panel if each.target.shape[1] > steps]
+        if short := len(panel) - len(kept):
+            log.warning("%s: left out %d series with nothing before the test windows", name, short)
         earlier[name] = replace(panel, series=kept)
     return Suite("held-out windows", Path(), tasks, len(tasks), panels), earlier
 
@@ -163,7 +171,6 @@ def cut_windows(task: Task, panel: Panel) -> Windows:
             windows.left_out["windows with no observed context"] += int((~usable).sum())
             if usable.any():
                 target = series.target if usable.all() else series.target[usable]
-                windows.names.append(series.item_id)
                 windows.contexts.append(target[:, :origin])
                 windows.labels.append(target[:, origin : origin + horizon])
     if not any(np.isfinite(label).any() for label in windows.labels):

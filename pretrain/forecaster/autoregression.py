@@ -36,7 +36,7 @@ def burg(values: Floats, order: int) -> tuple[Floats, float]:
     errors, variance = forward[order:], f32(0)
     for time in range(len(errors)):
         variance += errors[time] * errors[time]
-    return coefficients[::-1].copy(), variance / len(errors)
+    return coefficients[::-1].copy(), float(variance / len(errors))
 
 
 @compiled(fastmath=FAST_MATH)
@@ -55,8 +55,8 @@ def extend(values: Floats, order: int, steps: int) -> tuple[Floats, Floats]:
             value += coefficients[lag] * before[lag]
             echo += coefficients[lag] * echoes[lag]
         # Denormal numbers are slow, and rounding can tip a root that is nearly 1 over it.
-        path[order + step] = min(max(value, -1e3), 1e3) * (abs(value) > 1e-12)
-        response[order + step] = min(max(echo, -1e6), 1e6) * (abs(echo) > 1e-12)
-        total += echo * echo
+        path[order + step] = min(max(float(value), -1e3), 1e3) * (abs(value) > 1e-12)
+        response[order + step] = min(max(float(echo), -1e6), 1e6) * (abs(echo) > 1e-12)
+        total += float(echo * echo)
         deviation[step] = np.sqrt(variance * total)
     return path[order:] + mean, deviation

@@ -14,7 +14,8 @@ GAPS = len(QUANTILE_LEVELS) - 1
 def accumulator() -> Tensor:
     """(gap, level): which gaps between neighbouring levels lie from the median to each level, with their sign."""
     outwards = torch.ones(GAPS // 2, GAPS // 2).triu()
-    return torch.block_diag(-outwards.flip(1), torch.zeros(0, 1), outwards)
+    matrix: Tensor = torch.block_diag(-outwards.flip(1), torch.zeros(0, 1), outwards)
+    return matrix
 
 
 def positive(log_gaps: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedTy
 from accelerate.utils import send_to_device
 
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import local_path, staged
+from tsfoundry.hub.files import local_path, require_empty, staged
 from tsfoundry.hub.hardware import compute_dtype
 from tsfoundry.hub.progress import log, track
 from tsfoundry.hub.provenance import Provenance
@@ -28,8 +28,8 @@ from .checkpoints import CHECKPOINT, State
 from .loading import loaded
 from .monitor import Monitor, check_trackers, learning_rate
 from .optimisers import build_optimisers, schedule
-from .rows import Rows, StoredRows, open_rows
-from .settings import Training, read_model, read_training
+from .rows import Rows, StoredRows, longest_row, open_rows
+from .settings import Training, model_for_rows, read_training
 from .sharding import is_sharded, shard_if_launched_so, whole, whole_model
 
 _CACHE = ".rows"
@@ -146,7 +146,8 @@ def _take_steps(
 
 def _diverged(step: int, saved: int) -> InputError:
     kept = f"The checkpoint of step {saved:,} is intact." if saved else "No checkpoint had been written."
-    return InputError(f"Training stopped at step {step:,}: the loss is not finite. {kept} Try a lower learning rate.")
+    advice = "Try a lower learning rate, in a new folder."
+    return InputError(f"Training stopped at step {step:,}: the loss is not finite. {kept} {advice}")
 
 
 def _check(accelerator: Accelerator, settings: Training, out: Path) -> None:
@@ -157,9 +158,8 @@ def _check(accelerator: Accelerator, settings: Training, out: Path) -> None:
             f"global_batch_size ({settings.global_batch_size}) must be a multiple of the number of processes times "
             f"accumulation_steps ({pieces})."
         )
-    ours = (out / CHECKPOINT).exists() or (out / RUN_RECORD).exists()
-    if out.is_file() or (not ours and any(out.glob("[!.]*"))):
-        raise InputError(f"{out} holds something other than a training run. Choose a new or empty folder.")
+    if not ((out / CHECKPOINT).exists() or (out / RUN_RECORD).exists()):
+        require_empty(out, "a training run")
     Forecaster.check_destination(out / "forecaster")
 
 
@@ -167,13 +167,7 @@ def _initial_model(settings: Training, rows: Rows) -> Forecaster:
     if settings.init_from:
         model = Forecaster.from_pretrained(settings.init_from)
     else:
-        # Patches that training cannot reach would keep their random weights, so the model does without them.
-        longest = max(source["length"][1] for source in rows.recipe["sources"])
-        wanted = read_model(settings).settings()
-        for name, limit in {"context_length": longest - longest // 8, "horizon_length": max(longest // 2, 1)}.items():
-            if wanted[name] > limit:
-                log.info("Rows have at most %d steps, so the model's %s is %d", longest, name, limit)
-                wanted[name] = limit
+        wanted = model_for_rows(settings, longest_row(rows.recipe))
         with seeded(settings.seed):
             model = Forecaster(**wanted)
     model.provenance = Provenance.merge([model.provenance, rows.provenance])

@@ -3,8 +3,6 @@
 Ranks, loader workers and restarts therefore need no shared state, and change nothing.
 """
 
-import hashlib
-import json
 from bisect import bisect_right
 from itertools import accumulate, chain
 from pathlib import Path
@@ -23,6 +21,7 @@ from tsfoundry.hub.download import download, is_hub_id, list_files
 from tsfoundry.hub.errors import InputError
 from tsfoundry.hub.files import staged
 from tsfoundry.hub.provenance import Provenance
+from tsfoundry.hub.settings import settings_hash
 
 from .settings import Training
 
@@ -47,6 +46,11 @@ def open_rows(settings: Training, cache: Path) -> Rows:
             raise InputError(f"{name} was not built by tsfoundry. To train on it, name it as `series` in a recipe.")
         name = str(download(name, list(files), repo_type="dataset"))
     return StoredRows(open_corpus(name), settings, cache)
+
+
+def longest_row(recipe: dict[str, Any]) -> int:
+    """In steps, from a recipe as a manifest describes it."""
+    return int(max(source["length"][1] for source in recipe["sources"]))
 
 
 class StoredRows:
@@ -94,7 +98,7 @@ class StreamedRows:
     def __init__(self, recipe: Recipe, settings: Training) -> None:
         self.mixture, self.settings = Mixture(recipe, settings.seed), settings
         self.provenance, self.recipe = self.mixture.provenance, self.mixture.describe()
-        self.digest = hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()
+        self.digest = settings_hash(self.recipe)
         self._blocks: dict[int, tuple[int, pa.ChunkedArray]] = {}
 
     def row(self, step: int, place: int) -> NDArray[np.float32]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from tsfoundry.hub.progress import log
 from tsfoundry.hub.settings import Settings, read_preset, validate
 
 from ..forecaster.config import ForecasterConfig
@@ -66,3 +67,13 @@ def read_model(settings: Training) -> ForecasterConfig:
     if isinstance(settings.model, str):
         return ForecasterConfig(**validate(dict[str, Any], read_preset("models", settings.model), "model"))
     return ForecasterConfig(**read_preset("models", "tiny") | settings.model)
+
+
+def model_for_rows(settings: Training, longest: int) -> dict[str, Any]:
+    """The model's settings. Patches that such rows cannot reach would keep their random weights, and are left out."""
+    wanted: dict[str, Any] = read_model(settings).settings()
+    for name, limit in {"context_length": longest - longest // 8, "horizon_length": max(longest // 2, 1)}.items():
+        if wanted[name] > limit:
+            log.info("Rows have at most %d steps, so the model's %s is %d", longest, name, limit)
+            wanted[name] = limit
+    return wanted

@@ -72,7 +72,7 @@ def test_the_leaderboard_file_has_the_columns_and_figures_of_gift_eval_s_own_scr
     save(tmp_path / "data/ett1/H", targets)
     (tmp_path / "data/tasks.csv").write_text("task,folder,prediction_length,windows\nett1/H/short,ett1/H,12,2\n")
     evaluate_models({"=ours": model}, tmp_path / "data", tmp_path / "out", leaderboard=True)
-    row = pd.read_csv(tmp_path / "out/all_results.csv").iloc[0]
+    [(_, row)] = pd.read_csv(tmp_path / "out/all_results.csv").iterrows()
 
     entries = [{"start": pd.Period("2020", "h"), "target": target[0]} for target in targets]
     test_data = split(entries, offset=-24)[1].generate_instances(12, windows=2)

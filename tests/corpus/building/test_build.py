@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from gluonts.dataset.common import FileDataset
 
-from tsfoundry.corpus import CauKer, KernelSynth, Recipe, build_corpus, open_corpus, stream
+from tsfoundry.corpus import CauKer, KernelSynth, Prior, Recipe, build_corpus, open_corpus, stream
 from tsfoundry.corpus.mixture import Mixture
 from tsfoundry.hub import InputError
 
@@ -144,7 +144,7 @@ def test_another_build_into_the_folder_is_refused_by_name(example, copy, change,
 
 def test_other_weights_are_another_recipe(tmp_path):
     build_corpus(small(KernelSynth()), tmp_path, num_series=5)
-    with pytest.raises(InputError, match=r"other settings, weights or data in sources\[0\]"):
+    with pytest.raises(InputError, match=r"other settings, weights, code or data in sources\[0\]"):
         build_corpus(small(KernelSynth(max_kernels=2)), tmp_path, num_series=5)
 
 
@@ -221,3 +221,15 @@ def test_real_data_is_recorded_and_names_stay_text(tmp_path):
     assert "holds real series" in card
     assert "<b>" not in card
     assert str(tmp_path) not in card + (out / "manifest.json").read_text()
+
+
+def test_a_generator_whose_code_has_changed_does_not_pass_for_the_old_one(tmp_path, monkeypatch):
+    class Noise(Prior):
+        def values(self, num_series, length, rng, temperature):
+            return rng.normal(size=(num_series, 1, length))
+
+    first = build_corpus(Noise(), tmp_path, num_series=4, length=16, workers=1)
+    assert build_corpus(Noise(), tmp_path, num_series=4, length=16, workers=1).manifest == first.manifest
+    monkeypatch.setattr(Noise, "values", lambda _, count, length, rng, __: rng.random((count, 1, length)))
+    with pytest.raises(InputError, match="code or data"):
+        build_corpus(Noise(), tmp_path, num_series=4, length=16, workers=1)
