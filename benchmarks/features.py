@@ -128,6 +128,10 @@ COMMANDS = {
         *(sys.executable, "-m", "tsfoundry.pretrain.train", "quickstart"),
         *("--corpus", x.corpus(), "--out", x.out(), "--steps", STEPS),
     ),
+    "predict": lambda x: (
+        *(TSFOUNDRY, "forecast", x.forecaster(), x.file(), "--out", x.out("forecast.csv")),
+        *("--prediction-length", HORIZON, "--joint"),
+    ),
     "evaluate": lambda x: (
         *(TSFOUNDRY, "evaluate", x.forecaster(), "--suite", x.file(), "--out", x.out()),
         *("--prediction-length", HORIZON, "--windows", 1),

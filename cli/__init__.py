@@ -4,7 +4,7 @@ import typer
 
 from tsfoundry.hub.program import Plugins, import_plugins, program
 
-from . import build, compare, evaluate, fit, push, report, run, sample, transfer
+from . import build, compare, evaluate, fit, forecast, push, report, run, sample, transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(run.run)
@@ -14,6 +14,7 @@ app.command()(report.report)
 app.command()(transfer.transfer)
 app.command()(push.push)
 app.command()(build.build)
+app.command()(forecast.forecast)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)
 

@@ -38,9 +38,14 @@ def compare(
     length: Annotated[int | None, typer.Option(min=1, help="Steps in each row. By default, 2,048.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Models trained at once. By default, one a core.")] = None,
 ) -> None:
-    """Train the same model on several corpora, with several seeds, and rank the corpora."""
+    """Train the same model on several corpora, with several seeds, and rank the corpora.
+
+    To see whether synthetic data helps on your own series:
+
+    tsfoundry compare real regen quickstart --reference FILE --suite held-out --out DIR
+    """
     from tsfoundry.pretrain.comparison.compare import compare_corpora
-    from tsfoundry.pretrain.comparison.ranking import shown, verdict
+    from tsfoundry.pretrain.comparison.ranking import LEGEND, shown, verdict
 
     terms = given(
         reference=reference, suite=suite, suite_data=data, prediction_length=prediction_length, windows=windows
@@ -48,5 +53,5 @@ def compare(
     terms |= given(training=training, model=model, steps=steps, seeds=seeds)
     terms |= given(num_series=num_series, length=length, workers=workers)
     comparison = compare_corpora(corpora, out, reading=reading, **terms)
-    print("", shown(comparison.ranking).to_string(index=False), "", verdict(comparison.ranking), sep="\n")
+    print("", shown(comparison.ranking).to_string(index=False), "", LEGEND, "", verdict(comparison.ranking), sep="\n")
     print(*comparison.notes, f"Report: {comparison.report}", sep="\n")

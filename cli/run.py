@@ -26,3 +26,5 @@ def run(
     outcome = run_chain(settings, out, reading=reading, **given(reference=reference, suite=suite, seed=seed))
     print_scores(outcome.scores)
     print(f"\nForecaster: {out / 'forecaster'}\nReport:     {outcome.report}")
+    if reference and not suite:
+        print("These scores are for other series than yours. To score on yours, see `tsfoundry compare --help`.")

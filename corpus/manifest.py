@@ -72,6 +72,10 @@ class Corpus:
         return "univariate" if self.manifest.recipe["layout"] == "univariate" else "multivariate"
 
     @property
+    def is_synthetic(self) -> bool:
+        return all(source["kind"] != "real" for source in self.manifest.recipe["sources"])
+
+    @property
     def num_series(self) -> int:
         return self.manifest.num_series
 

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from tsfoundry.hub.errors import InputError
-from tsfoundry.hub.files import local_path, staged
+from tsfoundry.hub.files import require_new_file, staged
 
 from .frequency import PLACEHOLDER_START, step_times, timestamps
 from .reading import read_series
@@ -26,11 +26,7 @@ _LAST_YEAR = 199_999
 
 
 def check_destination(path: str | Path, overwrite: bool = False) -> None:
-    path = local_path(path)
-    if path.is_dir() or not path.name.lower().endswith(_SUFFIXES):
-        raise InputError(f"{path} must be a file that ends in one of: {', '.join(_SUFFIXES)}.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another name, or give --overwrite.")
+    require_new_file(path, _SUFFIXES, overwrite)
 
 
 def write_series(series: Sequence[Series], path: str | Path, *, overwrite: bool = False) -> None:

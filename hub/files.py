@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +22,14 @@ def require_empty(folder: Path, kind: str) -> None:
     """For a folder that does not bear the mark of `kind`. Hidden files, such as Git's, do not count."""
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds something other than {kind}. Choose a new or empty folder.")
+
+
+def require_new_file(path: str | Path, suffixes: Sequence[str], overwrite: bool) -> None:
+    path = local_path(path)
+    if path.is_dir() or not path.name.lower().endswith(tuple(suffixes)):
+        raise InputError(f"{path} must be a file that ends in one of: {', '.join(suffixes)}.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists. Choose another name, or give --overwrite.")
 
 
 def read_json(path: Path) -> dict[str, Any]:

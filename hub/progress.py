@@ -1,15 +1,23 @@
 """What a user sees while waiting: one-line notes, and progress bars on a terminal."""
 
 import logging
-from collections.abc import Iterable
-from typing import TypeVar, cast
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from tqdm.auto import tqdm
 
 T = TypeVar("T")
+_SECONDS_BETWEEN_LINES = 60
 
 log = logging.getLogger("tsfoundry")
 
 
-def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    return cast("Iterable[T]", tqdm(steps, description, total, leave=False, disable=None))
+def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """A bar on a terminal, and in a log file a line now and then."""
+    bar, noted = tqdm(steps, description, total, leave=False, disable=None), time.monotonic()
+    for done, step in enumerate(bar, 1):
+        yield step
+        if bar.disable and time.monotonic() - noted > _SECONDS_BETWEEN_LINES:
+            log.info(f"{description}: {done:,} of {total or len(bar):,}")
+            noted = time.monotonic()

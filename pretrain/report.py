@@ -39,7 +39,7 @@ def run_report(
         num_references=len(fits),
         corpus=corpus,
         sources=sources.most_common(),
-        synthetic=all(source["kind"] != "real" for source in corpus.manifest.recipe["sources"]),
+        synthetic=corpus.is_synthetic,
         parameters=trained.model.num_parameters(),
         steps=len(trained.losses),
         loss_curve=_loss_curve(trained.losses),

@@ -60,6 +60,9 @@ def build_corpus(
         except InputError:
             runner.once(lambda: _release(job))
             raise
+        except KeyboardInterrupt:
+            log.warning("Stopped. Finished shards are kept, and the same command resumes.")
+            raise
         return runner.once(lambda: _finish(job, shards))
 
 
@@ -91,7 +94,11 @@ def _begin(mixture: Mixture, store: Store, num_series: int) -> tuple[Plan, dict[
     values = num_series * mixture.values_per_row
     size = values * BYTES_PER_VALUE
     log.info(
-        "%s: %s series, about %s values and %s on disk", store.location, f"{num_series:,}", _si(values), _si(size) + "B"
+        "%s: %s series, up to about %s values and %s on disk",
+        store.location,
+        f"{num_series:,}",
+        _si(values),
+        _si(size) + "B",
     )
     if earlier is None:
         if store.is_local:
@@ -101,6 +108,7 @@ def _begin(mixture: Mixture, store: Store, num_series: int) -> tuple[Plan, dict[
         store.write(PLAN, plan.model_dump_json().encode())
         write_unfinished_card(store)
         return plan, {}
+    log.info("%s: found %d shards, and will keep those that are intact", store.location, len(store.sizes("data")))
     for name in store.sizes(SCRATCH):
         if name.endswith(".draft"):
             store.remove(name)

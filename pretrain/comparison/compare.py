@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
@@ -33,6 +35,7 @@ from .report import write_report
 
 FORMAT_VERSION = 1
 RECORD = "comparison.json"
+BRIEFER = (4, 16)  # a corpus with real series is also trained for these fractions of the steps
 
 
 class Terms(Split):
@@ -97,8 +100,15 @@ def compare_corpora(
     variant = settings_hash([training.asked(), model, asked.num_series, asked.length])[:8]
     scores = _train_and_score(built, asked, training, suite, out / "runs" / f"{model['architecture']}-{variant}")
 
+    scores = _at_best_steps(scores)
     ranking, notes = rank(scores), notes + unlike(built)
-    if unranked := len(suite.tasks) - ranking.tasks[0]:
+    ranking["synthetic"] = [built[name].is_synthetic for name in ranking.corpus]
+    notes += [
+        f"A model can learn real series by heart, so {name} was also trained more briefly, and is shown at its best: "
+        f"{scores.steps[scores.model == name].iloc[0]:,} steps. Choosing by these scores favours it."
+        for name in ranking.corpus[~ranking.synthetic]
+    ]
+    if unranked := scores.task.nunique() - ranking.tasks[0]:
         notes.append(f"{unranked} of the tasks have no CRPS relative to seasonal naive, and count for no corpus.")
     write_scores(scores, out)
     write_report(ranking, scores, notes, suite, training, built, out)
@@ -130,23 +140,36 @@ def _claim(out: Path) -> None:
 def _train_and_score(
     corpora: dict[str, Corpus], asked: Terms, training: Training, suite: Suite, folder: Path
 ) -> pd.DataFrame:
-    runs = [(name, seed) for seed in range(asked.seeds) for name in corpora]
+    budgets = sorted({max(training.steps // part, 1) for part in (1, *BRIEFER)}, reverse=True)
+    runs = [
+        (name, steps, seed)
+        for steps, seed, name in product(budgets, range(asked.seeds), corpora)
+        if steps == training.steps or not corpora[name].is_synthetic
+    ]
     workers = min(asked.workers or (joblib.cpu_count() if processes().device.type == "cpu" else 1), len(runs))
     if workers > 1:  # the cores are taken
         training = training.model_copy(update={"workers": 0})
-    log.info(f"Training {len(runs)} models of {training.steps:,} steps, {workers} at a time")
-    run, tables = joblib.delayed(_run), []
-    jobs = (run(name, corpora[name].location, seed, training, suite, folder) for name, seed in runs)
-    for table, (name, seed) in zip(joblib.Parallel(workers, return_as="generator")(jobs), runs, strict=True):
+    log.info("Training %d models, %d at a time", len(runs), workers)
+    job, tables = joblib.delayed(_run), []
+    jobs = (job(*run, corpora[run[0]].location, training, suite, folder) for run in runs)
+    for table, (name, steps, seed) in zip(joblib.Parallel(workers, return_as="generator")(jobs), runs, strict=True):
         tables.append(table)
-        log.info(f"Model {len(tables)} of {len(runs)}: {name}, seed {seed}: CRPS {summarise(table)[0].crps.value:.3f}")
+        crps = summarise(table)[0].crps.value
+        log.info(f"Model {len(tables)} of {len(runs)}: {name}, {steps:,} steps, seed {seed}: relative CRPS {crps:.3f}")
     return pd.concat(tables, ignore_index=True)
 
 
-def _run(name: str, corpus: str, seed: int, training: Training, suite: Suite, folder: Path) -> pd.DataFrame:
+def _run(name: str, steps: int, seed: int, corpus: str, training: Training, suite: Suite, folder: Path) -> pd.DataFrame:
+    out = folder / name / f"{steps}-steps-seed-{seed}"
     try:
-        model = train_forecaster(training, folder / name / f"seed-{seed}", corpus=corpus, seed=seed).model
+        model = train_forecaster(training, out, corpus=corpus, steps=steps, seed=seed).model
     except InputError as error:
         raise InputError(f"{name}, seed {seed}: {error}") from None
     scores = score_suite({"forecaster": model}, suite)
-    return scores[scores.model != SEASONAL_NAIVE].assign(model=name, seed=seed)
+    return scores[scores.model != SEASONAL_NAIVE].assign(model=name, steps=steps, seed=seed)
+
+
+def _at_best_steps(scores: pd.DataFrame) -> pd.DataFrame:
+    logs = np.log(scores.relative_crps.where(scores.relative_crps > 0)).fillna(0)
+    best = logs.groupby([scores.model, scores.steps]).mean().unstack().idxmin(axis=1)
+    return scores[scores.steps == scores.model.map(best)].reset_index(drop=True)

@@ -9,6 +9,12 @@ from tsfoundry.hub.errors import InputError
 
 from ..evaluation.summary import summarise
 
+LEGEND = (
+    "CRPS and MASE are geometric means of ratios to seasonal naive, so under 1 is better. The gap to the best has a "
+    "95% interval from its spread over tasks and seeds; each corpus is drawn once. "
+    '"Covers" is the share of values inside the 80% interval.'
+)
+
 
 def rank(scores: pd.DataFrame) -> pd.DataFrame:
     """A row for each corpus, best first, from a table with a row for each task, corpus (`model`) and seed.
@@ -59,18 +65,24 @@ def _margin(one: NDArray[np.float64], other: NDArray[np.float64]) -> float:
 
 
 def verdict(ranking: pd.DataFrame) -> str:
+    """With a column that says which corpora are `synthetic`, it first says whether those beat real data."""
     best, others = ranking.iloc[0], ranking.iloc[1:]
     if others.empty:
         return f"{best.corpus} trains a forecaster with a relative CRPS of {best.relative_crps:.3f}."
-    second = others.iloc[0]
-    lead = (
-        f"{best.corpus} trains the best forecaster, with {1 - 1 / second.behind:.1%} lower CRPS than {second.corpus}."
-    )
+    sentences = [f"{best.corpus} trains the best forecaster."]
+    rivals = others[others.synthetic != best.synthetic] if "synthetic" in ranking else others[:0]
+    rival = (others if rivals.empty else rivals).iloc[0]
+    mase = rival.relative_mase / best.relative_mase - 1
+    sentences.append(f"Beside it, {rival.corpus} scores {rival.behind - 1:+.1%} in CRPS and {mase:+.1%} in MASE.")
     if best.seeds == 1:
-        return f"{lead} With one seed, the noise of training is not measured, and a small lead may be chance."
+        sentences.append("With one seed, the noise of training is not measured, and a small lead may be chance.")
+        return " ".join(sentences)
+    if not rivals.empty:
+        clear = "Synthetic data helped." if best.synthetic else "Synthetic data did not help."
+        sentences.insert(0, clear if (rivals.behind_low > 1).all() else "It is not clear that synthetic data helped.")
     if len(close := others.corpus[others.behind_low <= 1]):
-        return f"{lead} Its lead over {', '.join(close)} is within the noise."
-    return f"{lead} Its lead over {'that' if len(others) == 1 else 'every other'} corpus is beyond the noise."
+        return " ".join([*sentences, f"Its lead over {', '.join(close)} is within the noise."])
+    return " ".join([*sentences, "Every gap to the best is beyond the noise."])
 
 
 def shown(ranking: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from tsfoundry.hub.rendering import png, render
 
 from ..evaluation.suites import Suite
 from ..training.settings import Training, read_model
-from .ranking import shown, verdict
+from .ranking import LEGEND, shown, verdict
 
 
 def write_report(
@@ -35,6 +35,7 @@ def write_report(
         "comparison.html.jinja",
         verdict=verdict(ranking),
         notes=notes,
+        legend=LEGEND,
         table=shown(ranking),
         picture=picture,
         by_task=by_task.dropna(),

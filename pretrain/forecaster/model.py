@@ -117,7 +117,8 @@ def _checked(context: ArrayLike, index: int) -> NDArray[Any]:
         plain = type(context) is np.ndarray  # a masked array costs more than the rest of a short forecast
         array = np.ma.filled((np.asarray if plain else np.ma.asarray)(context, dtype=np.float64), np.nan)
     except (TypeError, ValueError) as error:
-        raise InputError(f"Context {index} is not an array of numbers: {error}") from None
+        advice = "For a file or a table, call tsfoundry.pretrain.forecast."
+        raise InputError(f"Context {index} is not an array of numbers ({error}). {advice}") from None
     if array.ndim not in (1, 2):
         raise InputError(
             f"Context {index} has shape {array.shape}, not (time,) or (variate, time). Put a single series in a list."

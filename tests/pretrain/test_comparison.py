@@ -10,6 +10,7 @@ from tsfoundry.cli import app
 from tsfoundry.corpus import KernelSynth, ReGeN, build_corpus, read_series
 from tsfoundry.hub import InputError
 from tsfoundry.pretrain import Forecaster, compare_corpora, evaluate_models
+from tsfoundry.pretrain.comparison import compare
 from tsfoundry.pretrain.comparison.ranking import rank, verdict
 from tsfoundry.pretrain.training import loop
 
@@ -51,6 +52,24 @@ def test_one_score_gets_no_interval_and_a_task_without_a_ratio_counts_for_nobody
     pd.testing.assert_frame_equal(rank(scores), rank(scores[scores.task != "t0"]))
 
 
+@pytest.mark.parametrize(("gap", "answer"), [(0.2, "Synthetic data helped"), (-0.2, "did not help"), (0, "not clear")])
+def test_the_verdict_first_says_whether_synthetic_data_helped(gap, answer):
+    ranking = rank(table({"made": 0, "also made": 0, "real": gap}))
+    assert answer in verdict(ranking.assign(synthetic=ranking.corpus != "real")).partition(".")[0]
+
+
+def test_real_series_get_their_best_budget_and_the_others_the_whole_one(load, tmp_path, monkeypatch):
+    def overfitting(name, steps, seed, *_):
+        scores = table({name: {32: 0.3, 8: 0.1, 2: 0.2}[steps]}, seeds=1)
+        return scores.assign(steps=steps, seed=seed)
+
+    monkeypatch.setattr(compare, "_run", overfitting)
+    terms = TERMS | {"steps": 32, "reference": load, "suite": "held-out"}
+    comparison = compare_corpora(["real", "kernelsynth"], tmp_path, **terms)
+    assert set(zip(comparison.scores.model, comparison.scores.steps, strict=True)) == {("real", 8), ("kernelsynth", 32)}
+    assert "at its best: 8 steps" in comparison.notes[0]
+
+
 @pytest.fixture(scope="module")
 def load(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "load.csv"
@@ -70,7 +89,7 @@ def test_the_command_ranks_what_it_made_from_a_reference_without_its_test_window
     whole = read_series(load)[0].target
     tested, earlier = whole[:, -96:], whole[:, :-96]
     for name in ("real", "<b>"):
-        provenance = Forecaster.from_pretrained(*tmp_path.glob(f"runs/*/{name}/seed-1/forecaster")).provenance
+        provenance = Forecaster.from_pretrained(*tmp_path.glob(f"runs/*/{name}/20-steps-seed-1/forecaster")).provenance
         assert provenance.overlaps([earlier]) and not provenance.overlaps([tested])
     rows = {name: pd.read_parquet(tmp_path / "corpora/32x128" / name / "data") for name in ranking.corpus}
     assert {(len(each), *set(each.target.map(len))) for each in rows.values()} == {(32, 128)}
@@ -95,7 +114,7 @@ def test_adding_a_corpus_keeps_the_finished_models_and_their_scores(load, tmp_pa
 def test_a_corpus_of_shorter_rows_trains_the_same_model_as_the_others(load, tmp_path):
     build_corpus("structural", tmp_path / "short", num_series=16, length=64, workers=1)
     compare_corpora(["kernelsynth", tmp_path / "short"], tmp_path / "out", suite=load, **TERMS)
-    models = map(Forecaster.from_pretrained, tmp_path.glob("out/runs/*/*/seed-0/forecaster"))
+    models = map(Forecaster.from_pretrained, tmp_path.glob("out/runs/*/*/2-steps-seed-0/forecaster"))
     assert [model.config.context_length for model in models] == [56, 56]
 
 
@@ -105,7 +124,7 @@ def test_reading_options_reach_a_suite_that_is_a_file(tmp_path):
     table.to_csv(tmp_path / "load.csv")
     given = {"suite": tmp_path / "load.csv", "reading": {"missing": "-999"}}
     scores = compare_corpora(["kernelsynth"], tmp_path / "out", reference=given["suite"], **given, **TERMS).scores
-    expected = evaluate_models(*tmp_path.glob("out/runs/*/*/seed-0/forecaster"), **given)
+    expected = evaluate_models(*tmp_path.glob("out/runs/*/*/2-steps-seed-0/forecaster"), **given)
     assert scores.crps[0] == expected.crps[0]
 
 
