@@ -14,7 +14,7 @@ from tsfoundry.corpus import Structural
 from tsfoundry.pretrain.evaluation.baselines import load_model
 
 # Series, context length and horizon.
-SHAPES = [(1, 2048, 48), (64, 100, 12), (32, 2048, 48), (32, 8192, 720)]
+SHAPES = [(1, 2048, 48), (64, 100, 12), (32, 2048, 48)]
 
 
 def speed(models):
