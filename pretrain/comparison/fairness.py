@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from tsfoundry.corpus.manifest import Corpus
-from tsfoundry.corpus.recipe import Recipe
+from tsfoundry.corpus.recipe import Recipe, provenance_of
 from tsfoundry.corpus.series import Panel
 from tsfoundry.corpus.sources import varies
 from tsfoundry.hub.errors import InputError
@@ -23,7 +23,7 @@ def unseen(
     """
     references = list(references)
     sources = [each.provenance if isinstance(each, Corpus) else each.provenance() for each in brought.values()]
-    sources += [Provenance.of(panel.name, (series.target for series in panel)) for panel in references]
+    sources += map(provenance_of, references)
     # Short series and small counts leave no fingerprints, so whole variates are compared too.
     seen, variates = Provenance.merge(sources), {each for panel in references for each in _variates(panel)}
 
@@ -48,7 +48,7 @@ def _variates(panel: Panel) -> Iterator[bytes]:
 def unlike(corpora: Mapping[str, Corpus]) -> list[str]:
     """A note if corpora that were built elsewhere differ in more than their series."""
     shapes = {
-        name: f"{each.num_series:,} {each.manifest.recipe['layout']} rows of {longest_row(each.manifest.recipe):,}"
+        name: f"{each.num_series:,} {each.layout} rows of {longest_row(each.manifest.recipe):,}"
         for name, each in corpora.items()
     }
     listed = "; ".join(f"{name} has {shape} steps" for name, shape in shapes.items())
