@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from tsfoundry.corpus.frequency import step_times
 from tsfoundry.corpus.reading import read_series
@@ -12,7 +14,7 @@ from tsfoundry.corpus.reading.cells import escape
 from tsfoundry.hub.errors import InputError, require_positive
 from tsfoundry.hub.files import staged
 
-from .evaluation.baselines import load_model
+from .evaluation.baselines import load_model, variates_of
 from .predictor import QUANTILE_LEVELS, QuantileModel
 
 
@@ -32,8 +34,9 @@ def forecast(
             name = series.variate_names[variate]
             raise InputError(f"{panel.name}: series {series.item_id!r} has no values of {name!r}. Leave one out.")
     model = load_model(model) if isinstance(model, str | Path) else model
-    contexts = [series.target for series in panel] if joint else [row for series in panel for row in series.target]
-    quantiles = np.concatenate(model.predict_quantiles(contexts, prediction_length)).reshape(-1, len(QUANTILE_LEVELS))
+    targets = [series.target for series in panel]
+    forecasts = model.predict_quantiles(targets if joint else variates_of(targets), prediction_length)
+    quantiles = np.concatenate(forecasts).reshape(-1, len(QUANTILE_LEVELS))
 
     keys = pd.DataFrame(
         [(each.item_id, name, each.start, each.target.shape[1]) for each in panel for name in each.variate_names],
@@ -48,6 +51,13 @@ def forecast(
 
 
 def write_forecast(table: pd.DataFrame, path: Path) -> None:
-    table = table.assign(item_id=table.item_id.map(escape), variate=table.variate.map(escape))
+    """As CSV, with the float32 digits that series are read with."""
+    columns = {}
+    for name, values in table.items():
+        if pd.api.types.is_numeric_dtype(values):
+            columns[name] = values if name == "step" else values.astype(np.float32)
+        else:
+            codes, distinct = values.factorize()  # each is written many times, and formatted once
+            columns[name] = pa.array(distinct.astype(str).map(escape)).take(codes)
     with staged(path) as draft:
-        table.to_csv(draft, index=False, float_format="%.9g")
+        pyarrow.csv.write_csv(pa.table(columns), draft)

@@ -1,6 +1,7 @@
 """Models to score, by name: a forecaster, seasonal naive, or one of Chronos."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tsfoundry.hub.errors import require_extra
+from tsfoundry.hub.progress import log
 
 from ..predictor import QUANTILE_LEVELS, QuantileModel
 
@@ -17,35 +19,54 @@ SEASONAL_NAIVE = "seasonal_naive"
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in QUANTILE_LEVELS])
 
 
-class _Univariate:
-    def predict_rows(self, rows: list[NDArray[Any]], length: int) -> NDArray[Any]:
-        raise NotImplementedError
-
-    def predict_quantiles(self, contexts: Sequence[NDArray[Any]], prediction_length: int) -> Any:
-        groups = [np.atleast_2d(context) for context in contexts]
-        quantiles = self.predict_rows([row for group in groups for row in group], prediction_length)
-        return quantiles if np.ndim(contexts[0]) == 1 else np.split(quantiles, np.cumsum(list(map(len, groups)))[:-1])
-
-
-class SeasonalNaive(_Univariate):
+class SeasonalNaive:
     """The last season again, with normal errors that grow as the root of the seasons ahead, as in GIFT-Eval."""
 
     def __init__(self, seasonality: int) -> None:
         self.seasonality = seasonality
 
-    def predict_rows(self, rows: list[NDArray[Any]], length: int) -> NDArray[Any]:
-        quantiles = np.empty((len(rows), length, len(QUANTILE_LEVELS)))
-        for forecast, row in zip(quantiles, rows, strict=True):
-            values = row.astype(np.float64)
-            if np.isnan(values).any():
-                values = pd.Series(values).ffill().bfill().to_numpy()
-            season = usable_seasonality(self.seasonality, len(values))
-            spread = np.sqrt(np.mean((values[season:] - values[:-season]) ** 2)) if len(values) > 1 else 0.0
-            seasons_ahead, phase = np.divmod(np.arange(length), season)
-            forecast[:] = (
-                values[-season:][phase, None] + spread * np.sqrt(seasons_ahead + 1)[:, None] * _NORMAL_QUANTILES
+    def predict_quantiles(self, contexts: Sequence[NDArray[Any]], prediction_length: int) -> Any:
+        return _like(contexts, by_length(partial(self._predict, length=prediction_length), variates_of(contexts)))
+
+    def _predict(self, values: NDArray[np.float64], length: int) -> NDArray[np.float64]:
+        if np.isnan(values).any():
+            values = pd.DataFrame(values.T).ffill().bfill().to_numpy().T
+        season = usable_seasonality(self.seasonality, values.shape[1])
+        changes = values[:, season:] - values[:, :-season]
+        spread = np.sqrt(np.square(changes).sum(1) / max(changes.shape[1], 1))
+        seasons_ahead, phase = np.divmod(np.arange(length), season)
+        deviation = np.outer(spread, np.sqrt(seasons_ahead + 1))
+        return values[:, phase - season, None] + deviation[..., None] * _NORMAL_QUANTILES
+
+
+class Chronos:
+    """A public Chronos model, run on as long a context as it takes. Only Chronos-2 forecasts variates jointly."""
+
+    batch_size = 64
+
+    def __init__(self, folder: Path, device: Any) -> None:
+        require_extra("chronos", "chronos")
+        from chronos import BaseChronosPipeline, Chronos2Pipeline
+
+        self.pipeline = BaseChronosPipeline.from_pretrained(folder, device_map=device)
+        self.can_be_joint, self.warned = isinstance(self.pipeline, Chronos2Pipeline), False
+
+    def predict_quantiles(self, contexts: Sequence[NDArray[Any]], prediction_length: int) -> Any:
+        import torch
+
+        groups = contexts if self.can_be_joint else variates_of(contexts)
+        if len(groups) > len(contexts) and not self.warned:
+            log.warning("Chronos models before Chronos-2 forecast one variate at a time, in spite of --joint")
+            self.warned = True
+        recent, parts = [torch.tensor(group[..., -self.pipeline.model_context_length :]) for group in groups], []
+        for start in range(0, len(recent), self.batch_size):
+            quantiles, _ = self.pipeline.predict_quantiles(
+                recent[start : start + self.batch_size],
+                prediction_length=prediction_length,
+                quantile_levels=list(QUANTILE_LEVELS),
             )
-        return quantiles
+            parts += [each.reshape(-1, prediction_length, len(QUANTILE_LEVELS)) for each in quantiles]
+        return _like(contexts, torch.cat(parts).float().cpu().numpy())
 
 
 def usable_seasonality(seasonality: int, context_length: int) -> int:
@@ -53,29 +74,22 @@ def usable_seasonality(seasonality: int, context_length: int) -> int:
     return seasonality if context_length > seasonality else 1
 
 
-class Chronos(_Univariate):
-    """A public Chronos model, run one variate at a time on as long a context as it takes."""
+def by_length(function: Callable[[NDArray[np.float64]], NDArray[Any]], rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """What a function of (row, time) arrays gives for each of `rows`, with those of one length passed together."""
+    lengths = np.array([len(row) for row in rows])
+    groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+    results = [function(np.array([rows[index] for index in group], np.float64)) for group in groups]
+    return np.concatenate(results)[np.concatenate(groups).argsort()]
 
-    batch_size = 64
 
-    def __init__(self, folder: Path, device: Any) -> None:
-        require_extra("chronos", "chronos")
-        from chronos import BaseChronosPipeline
+def variates_of(contexts: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+    """Each variate of (time,) or (variate, time) contexts, on its own."""
+    return contexts if np.ndim(contexts[0]) == 1 else [row for context in contexts for row in context]
 
-        self.pipeline = BaseChronosPipeline.from_pretrained(folder, device_map=device)
 
-    def predict_rows(self, rows: list[NDArray[Any]], length: int) -> NDArray[Any]:
-        import torch
-
-        contexts, parts = [torch.tensor(row[-self.pipeline.model_context_length :]) for row in rows], []
-        for start in range(0, len(contexts), self.batch_size):
-            quantiles, _ = self.pipeline.predict_quantiles(
-                contexts[start : start + self.batch_size],
-                prediction_length=length,
-                quantile_levels=list(QUANTILE_LEVELS),
-            )
-            parts += [each.reshape(length, len(QUANTILE_LEVELS)).float().cpu().numpy() for each in quantiles]
-        return np.stack(parts)
+def _like(contexts: Sequence[NDArray[Any]], quantiles: NDArray[Any]) -> Any:
+    """(row, time, quantile) forecasts, grouped as the rows of `contexts` are."""
+    return quantiles if np.ndim(contexts[0]) == 1 else np.split(quantiles, np.cumsum(list(map(len, contexts)))[:-1])
 
 
 def load_model(name: str | Path, device: Any = "cpu") -> QuantileModel:

@@ -1,6 +1,7 @@
 """Scoring models on a suite with GluonTS's metrics."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from tsfoundry.hub.settings import validate
 
 from ..launch import processes
 from ..predictor import QUANTILE_LEVELS, QuantileModel
-from .baselines import SEASONAL_NAIVE, Chronos, SeasonalNaive, load_model, usable_seasonality
+from .baselines import SEASONAL_NAIVE, SeasonalNaive, by_length, load_model, usable_seasonality, variates_of
 from .leaderboard import LEADERBOARD, OtherMetrics, leaderboard_table
 from .suites import Split, Suite, Task, Windows, cut_windows, load_suite
 
@@ -54,8 +55,6 @@ def evaluate_models(
             names = map(str, [models] if isinstance(models, str | Path) else models)
             models = {name: load_model(name, state.device) for name in names if name != SEASONAL_NAIVE}
     state.wait_for_everyone()
-    for name in (name for name, model in models.items() if joint and isinstance(model, Chronos)):
-        log.warning("%s is run one variate at a time, in spite of --joint", name)
     scores = score_suite(models, tasks, joint=joint, leaderboard=leaderboard)
     if out is not None and state.is_main_process:
         (local_path(out) / LEADERBOARD).unlink(missing_ok=True)  # an earlier run's would pass for this one's
@@ -99,7 +98,8 @@ def score_task(
     models: Mapping[str, QuantileModel], task: Task, panel: Panel, joint: bool, leaderboard: bool = False
 ) -> list[dict[str, Any]]:
     windows = cut_windows(task, panel)
-    errors = [_seasonal_errors(context, windows.seasonality) for context in windows.contexts]
+    seasonal_errors = partial(_seasonal_errors, seasonality=windows.seasonality)
+    errors = [by_length(seasonal_errors, variates_of(windows.contexts[part])) for part in _batches(windows)]
     unscaled = int((np.concatenate(errors) == 0).sum())
     for reason, count in {**windows.left_out, "windows from MASE, whose context gives it no scale": unscaled}.items():
         if count:
@@ -128,9 +128,12 @@ def score_task(
     ]
 
 
-def _seasonal_errors(context: NDArray[np.float32], seasonality: int) -> NDArray[np.float64]:
-    """MASE's scale for each variate, (variate, 1); 0 where there is none."""
-    values = context.astype(np.float64)
+def _batches(windows: Windows) -> list[slice]:
+    return [slice(start, start + _WINDOWS_PER_BATCH) for start in range(0, len(windows.contexts), _WINDOWS_PER_BATCH)]
+
+
+def _seasonal_errors(values: NDArray[np.float64], seasonality: int) -> NDArray[np.float64]:
+    """MASE's scale for each (row, time) context, as (row, 1); 0 where there is none."""
     if values.shape[1] < 2:
         return np.zeros((len(values), 1))
     masked = np.ma.masked_invalid(values) if np.isnan(values).any() else values
@@ -143,16 +146,15 @@ def _score(
     crps, mase = MeanWeightedSumQuantileLoss(QUANTILE_LEVELS)(axis=None), MASE()(axis=None)
     covered, observed, scaled = 0, 0, False
     others = OtherMetrics()
-    for start in range(0, len(windows.contexts), _WINDOWS_PER_BATCH):
-        part = slice(start, start + _WINDOWS_PER_BATCH)
-        contexts = windows.contexts[part] if joint else [row for context in windows.contexts[part] for row in context]
+    for part, error in zip(_batches(windows), errors, strict=True):
+        contexts = windows.contexts[part] if joint else variates_of(windows.contexts[part])
         forecasts = model.predict_quantiles(contexts, windows.prediction_length)
         quantiles = np.concatenate(forecasts) if joint else np.asarray(forecasts)
         label = np.ma.masked_invalid(np.concatenate(windows.labels[part], dtype=np.float64))
         if quantiles.shape != (*label.shape, len(QUANTILE_LEVELS)) or not np.isfinite(quantiles).all():
             raise InputError(f"{name} did not give a finite forecast of every step of {windows.task}.")
         data = {str(level): quantiles[..., index] for index, level in enumerate(QUANTILE_LEVELS)}
-        data.update(label=label, seasonal_error=np.concatenate(errors[part]))
+        data.update(label=label, seasonal_error=error)
         # A batch with nothing to score would turn GluonTS's running sums into a masked value.
         if label.count():
             crps.update(data)

@@ -10,6 +10,7 @@ from tsfoundry.cli import app
 from tsfoundry.hub import InputError
 from tsfoundry.pretrain import forecast
 from tsfoundry.pretrain.evaluation.baselines import SeasonalNaive
+from tsfoundry.pretrain.forecasting import write_forecast
 
 
 def test_the_command_dates_and_names_each_forecast_and_keeps_an_earlier_file(tmp_path, monkeypatch):
@@ -38,6 +39,18 @@ def test_each_series_goes_on_from_its_own_end(joint):
     assert table.timestamp.astype(str).tolist() == ["2024-01-01", "2023-12-01"] and table["0.5"].tolist() == [3, 9]
     undated = forecast(SeasonalNaive(1), [np.arange(5.0), np.arange(3.0)], 2, joint=joint)
     assert undated.step.tolist() == [5, 6, 3, 4] and undated["0.5"].tolist() == [4, 4, 2, 2]
+
+
+@pytest.mark.parametrize("freq", [None, "YS", "D", "h", "250ms"])
+def test_the_file_reads_back_as_the_table(freq, tmp_path):
+    names = ['a,"b"\nc', "007", "größe"]
+    frame = pd.DataFrame({"item_id": np.repeat(names, 5), "y": 1e6 + np.arange(15.0) ** 2 / 8})
+    frame["ds" if freq else "step"] = np.tile(pd.date_range("2024", periods=5, freq=freq) if freq else range(5), 3)
+    table = forecast(SeasonalNaive(1), frame, 2)
+    write_forecast(table, tmp_path / "ahead.csv")
+    read = pd.read_csv(tmp_path / "ahead.csv", dtype={"item_id": str}, parse_dates=["timestamp"] * bool(freq))
+    assert set(read.item_id) == set(names)
+    pd.testing.assert_frame_equal(read, table, check_dtype=False, rtol=1e-7)
 
 
 def test_an_empty_variate_is_named_and_series_are_not_taken_for_contexts():

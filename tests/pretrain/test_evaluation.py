@@ -10,14 +10,16 @@ from gluonts.dataset.split import split
 from gluonts.ev import metrics as ev
 from gluonts.ev.metrics import MASE, MeanWeightedSumQuantileLoss
 from gluonts.model import evaluate_model
+from saved_models import chronos_2
 from scipy.stats import norm
 from two_ranks import two_ranks
 
 from tsfoundry.corpus import read_series
 from tsfoundry.corpus.reading import data_files
 from tsfoundry.hub import InputError, Provenance
+from tsfoundry.hub.progress import log
 from tsfoundry.hub.settings import read_preset
-from tsfoundry.pretrain import Forecaster, evaluate_models, summarise
+from tsfoundry.pretrain import Forecaster, evaluate_models, forecast, summarise
 from tsfoundry.pretrain.bundled import REFERENCES, SUITE
 from tsfoundry.pretrain.evaluation import leaderboard
 from tsfoundry.pretrain.evaluation.baselines import SeasonalNaive
@@ -210,8 +212,9 @@ def test_refusals_name_the_cause_and_write_nothing(tmp_path, suite, options, mes
     assert not list(tmp_path.iterdir())
 
 
-def test_a_chronos_model_is_run_as_its_own_pipeline_runs_it(tmp_path):
-    bolt = pytest.importorskip("chronos.chronos_bolt")
+def test_a_chronos_model_is_run_as_its_own_pipeline_runs_it(tmp_path, monkeypatch):
+    from chronos import chronos_bolt as bolt
+
     sizes = {"context_length": 64, "prediction_length": 16, "input_patch_size": 8, "input_patch_stride": 8}
     config = bolt.T5Config(d_model=8, d_ff=8, d_kv=4, num_heads=2, num_layers=1, decoder_start_token_id=0)
     config.update({"chronos_pipeline_class": "ChronosBoltPipeline"})
@@ -223,6 +226,31 @@ def test_a_chronos_model_is_run_as_its_own_pipeline_runs_it(tmp_path):
     scores = evaluate_models(tmp_path, target, prediction_length=16)
     expected = np.abs(quantiles[4] - target[-16:]).mean() / np.abs(np.diff(target[:-16])).mean()
     assert scores.mase[0] == pytest.approx(expected, rel=1e-4) and scores.zero_shot[0] is None
+
+    monkeypatch.setattr(log, "warning", (warnings := []).append)
+    apart, joint = (forecast(tmp_path, noisy(2, 100), 16, joint=joint) for joint in (False, True))
+    assert apart.equals(joint) and len(warnings) == 1 and "in spite of --joint" in warnings[0]
+
+
+def test_chronos_2_forecasts_variates_jointly_when_asked(tmp_path):
+    from chronos import Chronos2Pipeline
+
+    (network := chronos_2()).save_pretrained(tmp_path)
+    target, predict = noisy(3, 100), Chronos2Pipeline(network).predict
+    apart, joint = (forecast(tmp_path, target, 16, joint=joint)["0.5"] for joint in (False, True))
+    np.testing.assert_allclose(joint, predict([target], 16)[0][:, 4].ravel(), rtol=1e-5)
+    np.testing.assert_allclose(apart, np.ravel([each[0, 4] for each in predict(list(target), 16)]), rtol=1e-5)
+    assert not np.allclose(apart, joint, rtol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_seasonal_naive_gives_each_series_of_a_call_what_it_gets_alone(seed):
+    rng, naive = np.random.default_rng(seed), SeasonalNaive(4)
+    contexts = [rng.normal(size=length) for length in rng.integers(1, 12, 60)]
+    for context in contexts[::3]:
+        context[rng.permutation(len(context))[: len(context) // 2]] = np.nan
+    alone = [naive.predict_quantiles([context], 6)[0] for context in contexts]
+    np.testing.assert_allclose(naive.predict_quantiles(contexts, 6), alone, equal_nan=False)
 
 
 def test_chronos_without_its_extra_names_the_install_command(tmp_path, monkeypatch):
