@@ -20,11 +20,12 @@ def run(
     seed: Annotated[int | None, typer.Option(min=0)] = None,
 ) -> None:
     """Fit generators, build a corpus, pretrain a forecaster, score it and write a report."""
+    from tsfoundry.hub.settings import presets
     from tsfoundry.pretrain.chain import run_chain
     from tsfoundry.pretrain.evaluation.summary import print_scores
 
     outcome = run_chain(settings, out, reading=reading, **given(reference=reference, suite=suite, seed=seed))
     print_scores(outcome.scores)
     print(f"\nForecaster: {out / 'forecaster'}\nReport:     {outcome.report}")
-    if reference and not suite:
+    if reference and outcome.scores.attrs["suite"] in presets("suites"):
         print("These scores are for other series than yours. To score on yours, see `tsfoundry compare --help`.")

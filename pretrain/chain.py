@@ -18,7 +18,7 @@ from tsfoundry.hub.progress import log
 from tsfoundry.hub.settings import Settings, read_preset, validate
 
 from .evaluation.scoring import score_suite, write_scores
-from .evaluation.suites import lists_tasks, load_suite
+from .evaluation.suites import load_suite
 from .forecaster.model import Forecaster
 from .launch import require_one_process
 from .references import fit_references, fitted_class, read_references
@@ -87,7 +87,7 @@ def run_chain(
     require_one_process("A whole run")
     chain, out, began = Chain.of(settings, **changes), local_path(out), time.perf_counter()
     references = read_references(chain.reference, reading)
-    suite = load_suite(chain.suite, chain.suite_data, reading=None if lists_tasks(chain.suite) else reading)
+    suite = load_suite(chain.suite, chain.suite_data, reading=reading, shared_reading=True)
 
     def stage(number: int, what: str) -> None:
         minutes, seconds = divmod(round(time.perf_counter() - began), 60)

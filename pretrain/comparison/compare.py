@@ -21,7 +21,7 @@ from tsfoundry.hub.settings import Settings, settings_hash, validate
 
 from ..evaluation.baselines import SEASONAL_NAIVE
 from ..evaluation.scoring import score_suite, write_scores
-from ..evaluation.suites import HELD_OUT, Split, Suite, hold_out, lists_tasks, load_suite
+from ..evaluation.suites import HELD_OUT, Split, Suite, hold_out, load_suite
 from ..evaluation.summary import summarise
 from ..launch import given, processes, require_one_process
 from ..references import read_references
@@ -119,7 +119,7 @@ def _suite_and_references(asked: Terms, reading: dict[str, Any] | None) -> tuple
     references = read_references(asked.reference, reading)
     split = Split(**asked.model_dump(include=set(Split.model_fields)))
     if asked.suite != HELD_OUT:
-        suite = load_suite(asked.suite, asked.suite_data, split, None if lists_tasks(asked.suite) else reading)
+        suite = load_suite(asked.suite, asked.suite_data, split, reading, shared_reading=True)
         if len(suite.tasks) < suite.defined:
             log.warning("%s: only %d of %d tasks have their data here", suite.name, len(suite.tasks), suite.defined)
         return suite, references

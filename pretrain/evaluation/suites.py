@@ -75,11 +75,17 @@ class Suite:
 
 
 def load_suite(
-    name: Any, data: str | Path | None = None, split: Split | None = None, reading: dict[str, Any] | None = None
+    name: Any,
+    data: str | Path | None = None,
+    split: Split | None = None,
+    reading: dict[str, Any] | None = None,
+    *,
+    shared_reading: bool = False,
 ) -> Suite:
     """A preset, a suite's YAML file, a folder with `tasks.csv`, or anything that `read_series` takes.
 
-    `data` is the folder of a suite's data. `split` and `reading` apply to a user's own series.
+    `data` is the folder of a suite's data. `split` and `reading` apply to a user's own series, and a suite that lists
+    its tasks refuses them. It ignores a `shared_reading`, which also serves other files.
     """
     listed = _listed(str(name)) if isinstance(name, str | Path) else None
     if listed is None:
@@ -90,7 +96,7 @@ def load_suite(
         task = Task(task=panel.name, folder="", **(split or Split()).model_dump())
         _extent(task, panel)  # refused now, and not after a training
         return Suite(panel.name, Path(), [task], 1, {panel.name: panel})
-    if reading or (split and split != Split()):
+    if (reading and not shared_reading) or (split and split != Split()):
         raise InputError(f"{name} defines its own tasks, so options for reading and splitting a file do not apply.")
     listing, root = listed
     if repeated := [task for task, count in Counter(task.task for task in listing.tasks).items() if count > 1]:
@@ -105,11 +111,6 @@ def load_suite(
     if not found:
         raise InputError(f"{root} has no data of {name}. It should hold {listing.tasks[0].folder}, for one.")
     return Suite(Path(name).resolve().stem, root, found, len(listing.tasks))
-
-
-def lists_tasks(name: str | Path) -> bool:
-    """Whether a suite defines its own tasks, unlike a file of series."""
-    return _listed(str(name)) is not None
 
 
 def hold_out(panels: Mapping[str, Panel], split: Split) -> tuple[Suite, dict[str, Panel]]:

@@ -51,6 +51,12 @@ def test_a_run_leaves_every_stage_and_marks_the_task_that_it_was_fitted_on(finis
     assert f"{scores.relative_crps.iloc[1]:.3f}" in printed
 
 
+def test_scores_on_a_suite_of_the_users_own_are_not_said_to_be_for_other_series(finished):
+    folder = finished[0]
+    again = "run", folder / "run.yaml", "--out", folder / "run", "--reference", folder / "references"
+    assert "other series" not in tsfoundry(*again)
+
+
 def test_the_report_is_self_contained_and_keeps_names_as_text(finished):
     page = (finished[0] / "run/report.html").read_text()
     assert len(re.findall('<img [^>]*src="data:image/png', page)) == 5
