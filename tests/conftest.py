@@ -1,5 +1,9 @@
 import os
 import tempfile
+import time
+
+import pytest
+from hub_server import TOKEN, Hub
 
 # Set before any Hugging Face import, and inherited by subprocesses: tests talk to 127.0.0.1 alone.
 _home = tempfile.TemporaryDirectory(prefix="tsfoundry-tests-")
@@ -13,3 +17,34 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     GLOO_SOCKET_IFNAME="lo",
 )
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """A Hub stand-in, to which this process and its children are logged in, with an empty cache."""
+    import datasets
+    from huggingface_hub import constants
+
+    server = Hub()
+    environment = {
+        "HF_ENDPOINT": server.url,
+        "HF_TOKEN": TOKEN,
+        "HF_HUB_OFFLINE": "0",
+        "HF_HOME": str(tmp_path / "home"),
+    }
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    # The client read its environment when it was imported.
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(datasets.config, "HF_ENDPOINT", server.url)
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)  # it would ask another host
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # between the client's retries
+    yield server
+    server.shutdown()
+    server.server_close()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from planted import daily_and_weekly, dated
+from saved_models import chronos_2
 
 from tsfoundry.corpus.generators.registry import GENERATORS
 
@@ -13,14 +14,16 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def snippets(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(r"^```py(?:thon)?\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if snippets(page)], ids=lambda page: str(page.relative_to(ROOT))
 )
-def test_snippets_run_in_order(page, tmp_path, monkeypatch):
+def test_snippets_run_in_order(page, hub, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    chronos_2().save_pretrained("toy")
+    hub.add("model", "amazon/chronos-2", {path.name: path.read_bytes() for path in Path("toy").iterdir()})
     dated(daily_and_weekly(length=6 * 168, variates=3)).to_csv("load.csv")
     registered, namespace = dict(GENERATORS), {"__name__": __name__}
     try:
