@@ -28,7 +28,7 @@ class SeasonalNaive:
     def predict_quantiles(self, contexts: Sequence[NDArray[Any]], prediction_length: int) -> Any:
         return _like(contexts, by_length(partial(self._predict, length=prediction_length), variates_of(contexts)))
 
-    def _predict(self, values: NDArray[np.float64], length: int) -> NDArray[np.float64]:
+    def _predict(self, values: NDArray[np.float64], length: int) -> Any:
         if np.isnan(values).any():
             values = pd.DataFrame(values.T).ffill().bfill().to_numpy().T
         season = usable_seasonality(self.seasonality, values.shape[1])
@@ -77,7 +77,7 @@ def usable_seasonality(seasonality: int, context_length: int) -> int:
 def by_length(function: Callable[[NDArray[np.float64]], NDArray[Any]], rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """What a function of (row, time) arrays gives for each of `rows`, with those of one length passed together."""
     lengths = np.array([len(row) for row in rows])
-    groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
+    groups = [np.flatnonzero(lengths == length).tolist() for length in np.unique(lengths)]
     results = [function(np.array([rows[index] for index in group], np.float64)) for group in groups]
     return np.concatenate(results)[np.concatenate(groups).argsort()]
 
