@@ -8,7 +8,7 @@ quickstart: .venv/installed
 	$(BIN)/tsfoundry run quickstart --out runs/quickstart
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed build/typing
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ os.environ.update(
     HF_UPDATE_DOWNLOAD_COUNTS="0",
     AWS_EC2_METADATA_DISABLED="true",
     GLOO_SOCKET_IFNAME="lo",
+    OMP_WAIT_POLICY="PASSIVE",  # a thread that spins would slow the other test process
 )
 
 
