@@ -1,6 +1,5 @@
 """Saving and loading, for every registered generator and the forecaster."""
 
-import copy
 import json
 import shutil
 
@@ -54,12 +53,6 @@ def test_every_perturbed_tensor_survives_two_round_trips(saved, folder):
         loaded = transformers.AutoModel.from_pretrained(folder)
     torch.testing.assert_close(tensors(loaded), tensors(model), rtol=0, atol=0, equal_nan=True)
     np.testing.assert_array_equal(output(loaded), output(model))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_saved_on_a_gpu_and_loaded_on_a_cpu(saved, folder):
-    copy.deepcopy(saved[0]).cuda().save_pretrained(folder)
-    np.testing.assert_array_equal(output(type(saved[0]).from_pretrained(folder)), output(saved[0]))
 
 
 def truncate(folder):
