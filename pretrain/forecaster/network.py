@@ -22,10 +22,11 @@ def _normalised(tokens: Tensor) -> Tensor:
 
 def _attend(projections: Tensor, mask: Tensor) -> Tensor:
     """Attention, given queries, keys and values as (3, sequence, head, place, feature)."""
-    if not (projections.is_cpu and projections.requires_grad):
+    if not projections.requires_grad:
         return functional.scaled_dot_product_attention(projections[0], projections[1], projections[2], mask)
-    # On short sequences the fused CPU kernel's backward pass takes longer than all the rest of a step.
-    with torch.autocast("cpu", enabled=False):
+    # The fused kernels take longer than all the rest of a step: the CPU's in its backward pass on short sequences,
+    # and cuDNN's in planning anew for each shape of batch.
+    with torch.autocast(projections.device.type, enabled=False):
         query, key, value = projections.to(torch.float32, memory_format=torch.contiguous_format).unbind()
         scores = torch.add(torch.where(mask, 0.0, -torch.inf), query @ key.mT, alpha=query.shape[-1] ** -0.5)
         return (scores.softmax(-1) @ value).to(projections.dtype)
