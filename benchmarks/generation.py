@@ -40,6 +40,8 @@ ABLATIONS = {
     "uniflow-dilation-only": {"branches": [FINE, COARSE | {"patch": FINE["patch"]}]},
     "uniflow-fine-ids": {"ids_from": 0},
 }
+ON_GPU = {"uniflow-paper-sizes": {"max_steps": 5000}}  # the paper-* preset of the set's window
+ROWS = MAIN | ABLATIONS | ON_GPU
 # DS, PS and Context-FID as printed by Feng et al. (arXiv 2611.04825).
 PUBLISHED = {
     "TimeGAN": [(0.011, 0.093, 0.101), (0.102, 0.038, 0.103), (0.114, 0.124, 0.3), (0.236, 0.273, 0.767)],
@@ -56,6 +58,10 @@ def load(data, name):
         frequency, phase = np.random.default_rng(0).uniform(0, 0.1, (2, 10_000, 5, 1))
         return np.float32((np.sin(frequency * np.arange(24) + phase) + 1) / 2)
     return pd.read_csv(data / FILES[name]).select_dtypes("number").to_numpy(np.float32).T[None]
+
+
+def device(row):
+    return "cuda" if row in ON_GPU else "cpu"
 
 
 class Task:
@@ -93,13 +99,16 @@ class Task:
         """Leave the row's model and its samples in OUT. The sample is timed on one thread."""
         if row == "copier":
             return {}
-        kind, settings = row.partition("-")[0], dict((MAIN | ABLATIONS)[row])
+        kind, settings = row.partition("-")[0], dict(ROWS[row])
         if kind != "regen":  # rows with the same tokenizer, or the same flow, find its finished checkpoint
             settings |= {"window": self.window, "checkpoints": self.out / "checkpoints"}
+        if row in ON_GPU:
+            settings["preset"] = f"paper-{self.window}"
         if kind == "timegan":
             settings["max_steps"] = min(500, 24_000 // self.window)
         generator, fitting = timed(lambda: KINDS[kind].fit(self.series, **settings))
         generator.save_pretrained(self.model(row))
+        generator.to(device(row))
         options = {"steps": 20, "precision": "fp32"} if row.endswith("fp32") else {}
         count = min(len(self.real), SAMPLED_STEPS // self.window)
         with one_core():
@@ -118,7 +127,7 @@ class Task:
             rng.choice(self.part(TRAINING), count) if row == "copier" else np.load(self.out / f"{self.name}.{row}.npy")
         )
         if row.startswith("uniflow"):
-            generator = AutoGenerator.from_pretrained(self.model(row))
+            generator = AutoGenerator.from_pretrained(self.model(row)).to(device(row))
             known = set(map(bytes, generator.encode(self.part(TRAINING))))
             for column, windows in (("repeats", fake[:4096]), ("held-out repeats", self.part(CHECK))):
                 result[column] = np.mean([bytes(tokens) in known for tokens in generator.encode(windows)])
@@ -138,7 +147,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
-    parser.add_argument("--rows", nargs="+", default=list(MAIN), choices=list(MAIN | ABLATIONS))
+    parser.add_argument("--rows", nargs="+", default=list(MAIN), choices=list(ROWS))
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)

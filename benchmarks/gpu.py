@@ -1,18 +1,22 @@
-"""The speed of training and forecasting on one GPU, for each size of model.
+"""The speed of each size of forecaster and of UniFlow on one GPU.
 
-python benchmarks/gpu.py [small base large]
+python benchmarks/gpu.py [small base large paper-24 ...]
 """
 
 import sys
 import tempfile
 import time
 from functools import partial
+from unittest.mock import patch
 
 import torch
 from accelerate.tracking import GeneralTracker
-from timing import best_seconds
+from timing import best_seconds, timed
 
-from tsfoundry.corpus import Structural, build_corpus
+from tsfoundry.corpus import Structural, UniFlow, build_corpus
+from tsfoundry.corpus.generators.optimise import optimise
+from tsfoundry.corpus.generators.uniflow import training
+from tsfoundry.hub.settings import presets
 from tsfoundry.pretrain import train_forecaster
 from tsfoundry.pretrain.training.settings import read_training
 
@@ -29,7 +33,7 @@ class Clock(GeneralTracker):
         self.times.append(time.perf_counter())
 
 
-def measure(model, corpus, out):
+def forecaster(model, corpus, out):
     clock = Clock()
     torch.cuda.reset_peak_memory_stats()
     trained = train_forecaster("gpu", out, model=model, corpus=corpus, steps=STEPS, trackers=[clock]).model
@@ -42,9 +46,27 @@ def measure(model, corpus, out):
             print(f"  {device}, {count} series of 2,048, 48 ahead: {count / seconds:,.0f} a second", flush=True)
 
 
+def uniflow(preset):
+    stages = []
+
+    def stage(module, loss, steps, *arguments, **options):
+        optimise(module, loss, 5, *arguments, **options)  # warms up
+        seconds = timed(partial(optimise, module, loss, TIMED, *arguments, **options))[1]
+        stages.append(f"{1000 * seconds / TIMED:.0f}")
+
+    with patch.object(training, "optimise", stage):
+        model = UniFlow.fit(Structural(num_variates=7).sample(1, 6000).target, preset=preset, max_steps=5).cuda()
+    seconds = best_seconds(partial(model.sample, 1024, model.config.window), repeats=1)
+    print(f"{preset}, {model.num_parameters() / 1e6:.1f}M: {' and '.join(stages)} ms a step of the tokenizer and flow")
+    print(f"  {1024 * 7 * model.config.window / seconds:,.0f} values a second", flush=True)
+
+
 if __name__ == "__main__":
     print(torch.cuda.get_device_name(), "and", torch.get_num_threads(), "threads")
     with tempfile.TemporaryDirectory() as folder:
         build_corpus(read_training("gpu").recipe, f"{folder}/corpus", num_series=8192)
-        for name in sys.argv[1:] or ["small", "base", "large"]:
-            measure(name, f"{folder}/corpus", f"{folder}/{name}")
+        for name in sys.argv[1:] or ["small", "base", "large", *presets("uniflow")]:
+            if name in presets("uniflow"):
+                uniflow(name)
+            else:
+                forecaster(name, f"{folder}/corpus", f"{folder}/{name}")
