@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := hub corpus pretrain cli configs
 
-.PHONY: quickstart test lint
+.PHONY: quickstart test test-gpu lint
 
 quickstart: .venv/installed
 	$(BIN)/tsfoundry run quickstart --out runs/quickstart
 
 test: .venv/installed
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	CUDA_VISIBLE_DEVICES= $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+test-gpu: .venv/installed
+	$(BIN)/pytest -q tests/test_gpu.py
 
 lint: .venv/installed build/typing
 	$(BIN)/ruff check .
