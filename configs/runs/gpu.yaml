@@ -1,4 +1,4 @@
-# For one large GPU with 16 cores to feed it. It needs 60 GB of disk, and has not been run on a GPU.
+# For one large GPU with 16 cores to feed it. It needs 60 GB of disk, and is not tuned.
 generator: regen
 fitted_share: 0.3
 fitted_source:

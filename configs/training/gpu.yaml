@@ -1,4 +1,4 @@
-# The recipe of `cpu` with more variates, a larger model and 20 times the windows. It has not been run on a GPU.
+# The recipe of `cpu` with more variates, a larger model and 20 times the windows. It is not tuned.
 recipe:
   length: 4608
   layout: multivariate
