@@ -35,7 +35,7 @@ def main():
     for a, b in (direction for pair in PAIRS for direction in (pair, pair[::-1])):
         source, settings = read_series(options.folder / f"{a}.parquet"), {}
         if options.two_weeks:
-            settings = {"train_length": pd.Timedelta(weeks=2) // source[0].start.freq, "generators": ["regen"]}
+            settings = {"train_length": pd.Timedelta(2, "W") // source[0].start.freq, "generators": ["regen"]}
             if source[0].target.shape[1] < settings["train_length"]:
                 continue
         saved = options.out / f"{a}-{options.model}-{options.seeds}{'-two-weeks' * options.two_weeks}.csv"

@@ -1,17 +1,15 @@
 """The one way that inner loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numpy import float32 as f32
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 FAST_MATH = {"contract", "arcp", "nsz", "nnan"}
 
 
-def compiled(**options: Any) -> Callable[[F], F]:
+def compiled[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """`numba.njit`, cached on disk. Division does not check for zero, which would keep loops from vectorising."""
     return cast("Callable[[F], F]", numba.njit(cache=True, nogil=True, error_model="numpy", **options))
 

@@ -5,7 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,8 +19,6 @@ from .store import Store
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 FINGERPRINTS = "fingerprints.bin"  # little-endian int64
-
-S = TypeVar("S", bound=Settings)
 
 
 class Shard(Settings):
@@ -84,7 +82,7 @@ class Corpus:
         return sum(shard.values for shard in self.manifest.shards)
 
 
-def read_record(kind: type[S], store: Store, name: str) -> S:
+def read_record[S: Settings](kind: type[S], store: Store, name: str) -> S:
     where = f"{store.location}/{name}"
     try:
         fields = validate(dict[str, Any], json.loads(store.read(name)), where)

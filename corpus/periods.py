@@ -35,7 +35,7 @@ def calendar_periods(freq: str) -> list[float]:
     if step.name[0] in "DBWMQY":
         cycles = [{"D": 7, "B": 5}.get(step.name[0], 0) / step.n, _YEAR.get(step.name[0], 0) / step.n]
     else:
-        day = pd.Timedelta(days=1) / step
+        day = pd.Timedelta(1, "D") / step
         cycles = [day, 7 * day] if day < 1440 else [day / 1440, day / 24, day, 7 * day]
     return [float(period) for period in cycles if 2 <= period <= MAX_PERIOD]
 

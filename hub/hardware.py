@@ -1,10 +1,14 @@
-"""The device that a model computes on, and the floating-point type that it computes in."""
+"""The device that a model computes on, the floating-point type that it computes in, and how workers start."""
 
+import sys
 from typing import Any
 
 import torch
 
 from .errors import InputError
+
+# A fork spares each worker seconds of imports and does not run the caller's script again, but is safe on Linux alone.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def named_device(name: Any, option: str) -> torch.device:

@@ -3,17 +3,15 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from tqdm.auto import tqdm
 
-T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 60
 
 log = logging.getLogger("tsfoundry")
 
 
-def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """A bar on a terminal, and in a log file a line now and then."""
     bar, noted = tqdm(steps, description, total, leave=False, disable=None), time.monotonic()
     for done, step in enumerate(bar, 1):

@@ -4,21 +4,19 @@ import hashlib
 import json
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 import yaml
 
 from .errors import InputError, unknown_name
 
-T = TypeVar("T")
-
 
 class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def validate(kind: type[T], value: object, where: str) -> T:
+def validate[T](kind: type[T], value: object, where: str) -> T:
     """`value` as a `kind`, or a one-line error that begins with `where`."""
     try:
         return pydantic.TypeAdapter(kind).validate_python(value)

@@ -5,7 +5,6 @@ import hashlib
 import multiprocessing
 import os
 import signal
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import filelock
 import joblib
@@ -22,12 +21,11 @@ import torch
 import torch.distributed as dist
 
 from tsfoundry.hub.errors import InputError, require_extra
+from tsfoundry.hub.hardware import START_METHOD
 from tsfoundry.hub.progress import log, track
 
 from ..manifest import Shard
 from .shards import Job, build_shard
-
-T = TypeVar("T")
 
 
 class Runner:
@@ -35,7 +33,7 @@ class Runner:
 
     device: torch.device | None = None  # where generators are moved to
 
-    def once(self, step: Callable[[], T]) -> T:
+    def once[T](self, step: Callable[[], T]) -> T:
         """Run a step of the build in one process, and give its result to all."""
         return step()
 
@@ -54,9 +52,7 @@ class Processes(Runner):
         if workers == 1 or job.mixture.device != "cpu" or job.store.fs.protocol == "memory":
             yield from super().shards(job)
             return
-        # A fork spares each worker seconds of imports, but is safe on Linux alone.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        pool = ProcessPoolExecutor(workers, context, _adopt, (job,))
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context(START_METHOD), _adopt, (job,))
         try:
             for future in as_completed([pool.submit(_build_adopted, index) for index in range(job.num_shards)]):
                 yield future.result()
@@ -109,7 +105,7 @@ class Ranks(Runner):
                 raise outcome
         return outcomes
 
-    def once(self, step: Callable[[], T]) -> T:
+    def once[T](self, step: Callable[[], T]) -> T:
         result: T = self._gather(step if dist.get_rank() == 0 else lambda: None)[0]
         return result
 

@@ -90,7 +90,7 @@ def _bounds(values: Floats, trending: bool) -> tuple[float, float]:
     lower = least if (values == least).sum() >= pile else 0 if least >= 0 else -np.inf
     near = [cap for cap in (1, 100) if 0.97 * cap <= most <= cap and least >= 0 and (most == cap or not trending)]
     upper = most if (values == most).sum() >= pile else min(near, default=0 if most <= 0 else np.inf)
-    return lower, upper
+    return float(lower), float(upper)
 
 
 @compiled()

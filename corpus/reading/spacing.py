@@ -63,7 +63,7 @@ def calendar_freq(ticks: Ticks, same_series: NDArray[np.bool_], gaps: Ticks) -> 
     months = days.astype("M8[M]")
     steps = np.diff(months.astype(np.int64))[same_series & (np.diff(ticks) > 0)]
     day_of_month = (days - months).astype(np.int64)
-    aligned = np.ptp(day_of_month) == 0 or ((days + 1).astype("M8[M]") > months).all()
+    aligned = np.ptp(day_of_month) == 0 or ((days + np.timedelta64(1, "D")).astype("M8[M]") > months).all()
     if not steps.all() or (not aligned and not (gaps % gaps.min()).any()):  # every 28 or 30 days, say
         return None
     step = int(np.gcd.reduce(steps))

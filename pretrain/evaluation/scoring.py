@@ -158,7 +158,7 @@ def _score(
         # A batch with nothing to score would turn GluonTS's running sums into a masked value.
         if label.count():
             crps.update(data)
-            covered += ((data["0.1"] <= label) & (label <= data["0.9"])).sum()
+            covered += int(((data["0.1"] <= label) & (label <= data["0.9"])).sum())
             observed += label.count()
             if leaderboard:
                 others.update(data)

@@ -14,6 +14,8 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_unflatten
 from torch.utils.data import DataLoader
 
+from tsfoundry.hub.hardware import START_METHOD
+
 from .batches import Batch, Batches
 
 MAX_WORKERS = 14
@@ -40,6 +42,7 @@ def loaded(batches: Batches, first: int, device: torch.device) -> Iterator[Itera
         sampler=rest,
         num_workers=workers,
         collate_fn=_pack,
+        multiprocessing_context=START_METHOD,
         prefetch_factor=8,
         generator=torch.Generator(),
     )
@@ -51,9 +54,8 @@ def loaded(batches: Batches, first: int, device: torch.device) -> Iterator[Itera
 
 
 def _spare_cores(device: torch.device) -> int:
-    # Other ways to start a worker import the caller's script again, which few scripts expect.
-    method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
-    if method != "fork" or multiprocessing.current_process().daemon:
+    # A spawned worker imports the caller's script again, which few scripts expect.
+    if START_METHOD != "fork" or multiprocessing.current_process().daemon:
         return 0
     if device.type == "cpu":
         return min(torch.get_num_threads() // 2, MAX_WORKERS)

@@ -48,7 +48,7 @@ def test_spellings_of_dates(read, times, freq, pattern):
         HOURS.asi8 // 10**9,
         HOURS.asi8 // 10**6,
         HOURS.asi8,
-        np.round((HOURS - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"), 5),
+        np.round((HOURS - pd.Timestamp("1899-12-30")) / pd.Timedelta(1, "D"), 5),
     ],
 )
 def test_unix_time_and_serial_days(read, numbers):
@@ -138,7 +138,7 @@ def test_the_repeated_hour_of_autumn_asks_for_the_time_zone(read):
 
 
 def test_irregular_times_are_resampled_only_on_request(read):
-    text = table(HOURS.insert(30, HOURS[29] + pd.Timedelta("30min")))
+    text = table(HOURS.insert(30, HOURS[29] + pd.Timedelta(30, "min")))
     with pytest.raises(InputError, match=r"line 32.* is off the step.*--freq"):
         read(text)
     assert read(text, freq="h", duplicates="mean")[0].target[0, 28:31].tolist() == [28.5, 30, 31.5]
@@ -170,7 +170,7 @@ def test_series_of_two_frequencies_do_not_share_a_grid(read):
 
 
 def test_a_long_outage_is_a_gap(read):
-    [series] = read(table(HOURS.append(HOURS + pd.Timedelta("300D"))))
+    [series] = read(table(HOURS.append(HOURS + pd.Timedelta(300, "D"))))
     assert series.target.shape == (1, 300 * 24 + 60) and np.isfinite(series.target).sum() == 120
 
 
