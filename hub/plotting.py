@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 REAL = "#333b47"
 SYNTHETIC = "#d9622b"
@@ -28,8 +29,11 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def grid(
     rows: int, columns: int, row_height: float = 1.6, width: float = 9.0, **shared: Any
-) -> Iterator[tuple[Figure, NDArray[Any]]]:
+) -> Iterator[tuple["Figure", NDArray[Any]]]:
     """A figure and its (rows, columns) axes, to draw on inside the block. Sizes are in inches."""
+    import matplotlib  # here, since most programs draw nothing and it is slow to load
+    from matplotlib.figure import Figure
+
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(width, rows * row_height), layout="constrained")
         yield figure, figure.subplots(rows, columns, squeeze=False, **shared)

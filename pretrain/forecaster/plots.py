@@ -1,15 +1,17 @@
 """A forecast as a picture, for cards and reports."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from tsfoundry.hub.plotting import ACCENT, REAL, grid
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def fan(context: NDArray[Any], label: NDArray[Any], quantiles: NDArray[Any], width: float, title: str = "") -> Figure:
+
+def fan(context: NDArray[Any], label: NDArray[Any], quantiles: NDArray[Any], width: float, title: str = "") -> "Figure":
     """The end of a (time,) context and what followed, under the median and the 40% and 80% intervals."""
     horizon = len(label)
     shown, ahead = context[-max(horizon * (1 if horizon > 200 else 3), 24) :], np.arange(1, horizon + 1)

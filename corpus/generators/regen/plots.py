@@ -3,18 +3,19 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from tsfoundry.hub.plotting import ACCENT, REAL, SYNTHETIC, grid
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from .model import ReGeN
 
 MAX_NODES = 12
 MAX_EDGES = 24
 
 
-def decomposition(generator: "ReGeN") -> Figure:
+def decomposition(generator: "ReGeN") -> "Figure":
     """One sample of the most seasonal variate, built up stage by stage."""
     parts = generator.parts
     variate = int(parts.variance_explained().sum(axis=1).argmax())
@@ -32,7 +33,7 @@ def decomposition(generator: "ReGeN") -> Figure:
     return figure
 
 
-def graph(generator: "ReGeN") -> Figure:
+def graph(generator: "ReGeN") -> "Figure":
     """The strongest edges, with variates on a circle."""
     edges, nodes = generator.parts.graph().sort_values("strength", ascending=False), list[str]()
     for pair in edges[["parent", "child"]].itertuples(index=False):
