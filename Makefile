@@ -8,7 +8,7 @@ quickstart: .venv/installed
 	$(BIN)/tsfoundry run quickstart --out runs/quickstart
 
 test: .venv/installed
-	CUDA_VISIBLE_DEVICES= $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	CUDA_VISIBLE_DEVICES= OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 test-gpu: .venv/installed
 	$(BIN)/pytest -q tests/test_gpu.py

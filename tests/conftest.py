@@ -21,6 +21,17 @@ os.environ.update(
 
 
 @pytest.fixture
+def two_threads():
+    """For tests of what threads change, since `make test` gives each process one."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
 def hub(monkeypatch, tmp_path):
     """A Hub stand-in, to which this process and its children are logged in, with an empty cache."""
     import datasets

@@ -147,23 +147,20 @@ def test_a_watch_that_cannot_be_kept_is_refused_before_training(settings, tmp_pa
     assert not (tmp_path / "run").exists()
 
 
-def test_loader_workers_change_no_batch_and_give_the_threads_back(settings, tmp_path):
-    threads = torch.get_num_threads()
+def test_loader_workers_change_no_batch_and_give_the_threads_back(settings, tmp_path, two_threads):
     expected = [batches_of(settings, tmp_path)[index] for index in range(26, 30)]
     with loaded(batches_of(settings | {"workers": 2}, tmp_path), 26, torch.device("cpu")) as loader:
         torch.testing.assert_close(tree_leaves(list(loader)), tree_leaves(expected), atol=0, rtol=0)
-    assert torch.get_num_threads() == threads
+    assert torch.get_num_threads() == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux alone")
-def test_half_of_the_cores_make_batches_by_default_in_forks(settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(torch, "set_num_threads", lambda threads: None)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+def test_half_of_the_cores_make_batches_by_default_in_forks(settings, tmp_path, two_threads):
     before = set(multiprocessing.active_children())
     with loaded(batches_of(settings, tmp_path), 0, torch.device("cpu")) as loader:
         next(loader)
         workers = set(multiprocessing.active_children()) - before
-    assert [type(worker) for worker in workers] == [multiprocessing.context.ForkProcess] * 2
+    assert [type(worker) for worker in workers] == [multiprocessing.context.ForkProcess]
 
 
 def test_a_compiled_model_trains_as_a_plain_one(settings, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import itertools
+import multiprocessing
 from collections import Counter
 
 import numpy as np
@@ -54,6 +55,7 @@ def test_presets_give_finite_series(name):
 
 @pytest.mark.parametrize(("ranks", "workers"), [(1, 0), (2, 2), (3, 0)])
 def test_a_90_10_mix_holds_under_any_layout_and_no_row_repeats(ranks, workers):
+    multiprocessing.set_forkserver_preload(["tsfoundry.corpus.mixture", "datasets"])  # once, and not in each worker
     seen = []
     for rank in range(min(ranks, 2)):
         part = split_dataset_by_node(stream(MIX), rank, ranks).select_columns(["item_id", "source"])
@@ -72,7 +74,7 @@ def test_a_stream_resumes_at_the_exact_row():
     assert list(itertools.islice(second, 130)) == expected[130:]
 
 
-def test_seeds_and_blocks_differ_and_global_state_is_untouched():
+def test_seeds_and_blocks_differ_and_global_state_is_untouched(two_threads):
     before = torch.get_rng_state(), np.random.get_state()[1].copy(), torch.get_num_threads()  # noqa: NPY002
     targets = [tuple(row["target"]) for seed in (0, 1) for row in stream(MIX, seed=seed).take(200)]
     assert len(set(targets)) == 400

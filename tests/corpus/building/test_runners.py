@@ -135,7 +135,7 @@ def test_an_unknown_protocol_is_refused(example):
         example.build("nope://corpus")
 
 
-def test_a_fitted_generator_gives_the_same_bytes_with_one_worker_and_two(tmp_path):
+def test_a_fitted_generator_gives_the_same_bytes_with_one_worker_and_two(tmp_path, two_threads):
     generator = make("regen")
     generator.save_pretrained(tmp_path / "regen")
     built = []
