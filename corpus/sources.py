@@ -167,14 +167,25 @@ class LoadedSource:
 
     def _windows(self, panel: Panel, count: int, span: int, rng: np.random.Generator) -> Iterator[_Candidate]:
         """Random windows, of series chosen by their number of values. A short series is taken whole."""
+        targets, periods = [], []
         for index in rng.choice(len(panel), count, p=self._odds).tolist():
             series = panel[index]
             variates, length = series.target.shape
             first = int(rng.integers(max(1, length - span + 1)))
-            target = series.target[np.sort(rng.permutation(variates)[: self.variates]), first : first + span]
-            start = timestamps(pd.PeriodIndex([series.start + first * series.dated])).astype(np.int64).item()
+            targets.append(series.target[np.sort(rng.permutation(variates)[: self.variates]), first : first + span])
+            periods.append(series.start + first * series.dated)
+        for target, period, start in zip(targets, periods, _seconds(periods), strict=True):
             changed = np.fmin.accumulate(target, axis=1) < np.fmax.accumulate(target, axis=1)
-            yield Row(target, start, series.freq), _onsets(changed[None])[0], True
+            yield Row(target, start, period.freqstr), _onsets(changed[None])[0], True
+
+
+def _seconds(periods: list[pd.Period]) -> list[int]:
+    """When each begins. Those of a frequency are converted together, which costs little more than one does."""
+    freqs, starts = np.array([each.freqstr for each in periods]), np.array([each.ordinal for each in periods])
+    for freq in np.unique(freqs).tolist():
+        alike = freqs == freq
+        starts[alike] = timestamps(pd.PeriodIndex.from_ordinals(starts[alike], freq=freq)).astype(np.int64)
+    return list(starts.tolist())
 
 
 def _onsets(changed: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -125,6 +125,14 @@ def test_real_windows_keep_their_values_gaps_and_dates(freq):
         np.testing.assert_array_equal(row["target"], real[row["start"] :][:32])
 
 
+def test_real_series_of_several_frequencies_each_keep_their_dates():
+    dates = {freq: pd.date_range("2001-01-04", periods=60, freq=freq) for freq in ("15min", "D", "W-THU")}
+    series = [{"start": "2001-01-04", "freq": freq, "target": np.arange(60.0)} for freq in dates]
+    found = rows(50, {"series": series})
+    assert {row["freq"] for row in found} == set(dates)
+    assert all(row["start"] == dates[row["freq"]][int(row["target"][0])] for row in found)
+
+
 def test_short_real_series_are_whole_and_flat_ones_are_left_out():
     series = [np.arange(10.0), np.ones(500), np.full(500, np.nan)]
     assert all(row["target"] == list(range(10)) for row in rows(20, {"series": series}, values_per_block=640))
