@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 import time
@@ -18,6 +19,17 @@ os.environ.update(
     GLOO_SOCKET_IFNAME="lo",
     OMP_WAIT_POLICY="PASSIVE",  # a thread that spins would slow the other test process
 )
+
+
+def pytest_configure():
+    gc.set_threshold(50_000, 10, 100)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def lasting_objects():
+    """Otherwise each full collection, and Accelerate asks for one in every run, searches all that was imported."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture
