@@ -1,4 +1,4 @@
-# Under two minutes on two cores. On its own it streams this recipe; `tsfoundry run` adds fitted generators to it.
+# A few minutes on two cores. On its own it streams this recipe; `tsfoundry run` adds fitted generators to it.
 recipe:
   length: 2560
   layout: multivariate
