@@ -1,4 +1,4 @@
-# 1.2 million parameters, for half an hour of training on a CPU.
+# 1.2 million parameters, for about an hour of training on a CPU.
 context_length: 4096
 hidden_size: 160
 feed_forward_size: 448
